@@ -1,0 +1,51 @@
+"""How gaze shapes choice: the attentional drift-diffusion model, exact and fast."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from gazedrift import datasets as datasets
+    from gazedrift.data.data import Data as Data
+    from gazedrift.data.readers import read as read
+    from gazedrift.errors import InputError as InputError
+    from gazedrift.errors import LimitError as LimitError
+    from gazedrift.inference.fitting import fit as fit
+    from gazedrift.inference.result import Fit as Fit
+    from gazedrift.kernels.threads import set_threads as set_threads
+    from gazedrift.models.addm import ADDM as ADDM
+    from gazedrift.models.units import convert_units as convert_units
+    from gazedrift.models.verbs import jax_loglik as jax_loglik
+    from gazedrift.models.verbs import loglik as loglik
+    from gazedrift.models.verbs import score as score
+
+# Names are imported on first use, so that the command line starts at once.
+_HOMES = {
+    "ADDM": "models.addm",
+    "Data": "data.data",
+    "Fit": "inference.result",
+    "InputError": "errors",
+    "LimitError": "errors",
+    "convert_units": "models.units",
+    "datasets": "datasets",
+    "fit": "inference.fitting",
+    "jax_loglik": "models.verbs",
+    "loglik": "models.verbs",
+    "read": "data.readers",
+    "score": "models.verbs",
+    "set_threads": "kernels.threads",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gazedrift' has no attribute {name!r}")
+    module = import_module(f"gazedrift.{_HOMES[name]}")
+    globals()[name] = module if name == _HOMES[name] else getattr(module, name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from gazedrift.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,25 @@
+"""Array types for annotations, and rows of unequal length stored end to end."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Booleans = NDArray[np.bool_]
+
+
+def boundaries(lengths: Integers) -> Integers:
+    """Where rows of these lengths begin, with one more entry for the end."""
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+def ragged_rows(first: Integers, rows: Integers) -> tuple[Integers, Integers]:
+    """Select rows: return their new boundaries, and the old positions of their elements."""
+    lengths = first[rows + 1] - first[rows]
+    bounds = boundaries(lengths)
+    return bounds, np.repeat(first[rows] - bounds[:-1], lengths) + np.arange(bounds[-1])
+
+
+def owners(first: Integers) -> Integers:
+    """The row that each element belongs to."""
+    return np.repeat(np.arange(len(first) - 1), np.diff(first))

@@ -1,0 +1,32 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App
+
+from gazedrift import __version__
+from gazedrift.cli.demo import demo
+from gazedrift.cli.fit import fit
+from gazedrift.errors import InputError
+
+app = App(
+    name="gazedrift",
+    help="How gaze shapes choice: the attentional drift-diffusion model, exact and fast.",
+    version=__version__,
+    result_action="return_value",
+)
+app.command(fit)
+app.command(demo)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments)
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,75 @@
+"""Options and displays that several commands share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import gazedrift as gd
+from gazedrift.errors import InputError
+
+Repeatable = Annotated[list[str] | None, Parameter(negative="")]
+
+
+@Parameter(name="*", group="Reading")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    time_unit: Literal["ms", "s"] | None = None
+    """The unit of the file's times. Needed only when it is ambiguous."""
+    max_gap: float = 500
+    """Exclude trials that begin or end with more ms than this without gaze. `inf` keeps them."""
+
+    def read(self, files: list[Path]) -> "gd.Data":
+        return gd.read(files, time_unit=self.time_unit, max_gap=self.max_gap)
+
+
+@Parameter(name="*", group="Model")
+@dataclass(frozen=True, kw_only=True)
+class Modelling:
+    fix: Repeatable = None
+    """Hold a parameter at a value, as in `--fix theta=1`. May be repeated."""
+    bias: Annotated[bool, Parameter(negative="")] = False
+    """Also estimate a head start for the first of two options."""
+    motor: float = 0
+    """Leave out this many ms at the end of each trial's gaze."""
+    resolution: float = 1
+    """Make the three-option lattice this many times finer."""
+
+    def model(self) -> "gd.ADDM":
+        return gd.ADDM(bias=self.bias, motor=self.motor, resolution=self.resolution)
+
+    def fixed(self) -> dict[str, float]:
+        return assignments("--fix", self.fix)
+
+
+def assignments(option: str, given: list[str] | None) -> dict[str, float]:
+    values: dict[str, float] = {}
+    for assignment in (part for each in given or [] for part in each.split(",")):
+        name, _, value = map(str.strip, assignment.partition("="))
+        if name in values:
+            raise InputError(f"{option} gives {name} twice.")
+        try:
+            values[name] = float(value)
+        except ValueError:
+            raise InputError(
+                f"{option} takes NAME=NUMBER, such as theta=0.3, not {','.join(given or [])!r}."
+            ) from None
+    return values
+
+
+@contextmanager
+def progress_bar(activity: str) -> Iterator[Callable[[int, int], None]]:
+    """Show progress on a terminal, and nothing when the output is a file."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = (SpinnerColumn(), activity, BarColumn(), TimeElapsedColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(activity, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

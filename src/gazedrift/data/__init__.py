@@ -1,0 +1,1 @@
+"""Choices and fixations: reading, checking and cleaning them."""

@@ -1,0 +1,123 @@
+"""Turns checked rows into Data: clips and merges fixations, and lists what it leaves out."""
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.arrays import Booleans, Floats, Integers
+from gazedrift.data.data import VALUE, Data
+from gazedrift.data.study import Study
+from gazedrift.errors import InputError, counted, listed
+
+MAX_GAP = 500.0
+MERGED_BLANK = 500.0
+_INSTANT = 1e-6  # ms; less is rounding
+
+
+def clean(study: Study, max_gap: float | None) -> Data:
+    rows, owner, notes = study.rows, study.owner, list(study.notes)
+    opening = np.flatnonzero(np.diff(owner, prepend=-1))
+    per_fixation = [column for column in rows if _varies(rows, str(column), opening[owner])]
+    trials = rows.drop(columns=per_fixation).iloc[opening].reset_index(drop=True)
+    offered = trials[[name for name in trials if str(name).startswith(VALUE)]].notna().to_numpy()
+
+    def note(affected: Booleans, what: str) -> None:
+        if affected.any():
+            notes.append(f"{what}: {counted(int(affected.sum()), 'fixation')}.")
+
+    gaze, given = rows["gaze"].cat.codes.to_numpy(), rows["duration"].fillna(0).to_numpy()
+    looking = (gaze >= 0) & offered[owner, gaze]
+    note((gaze >= 0) & ~looking, "On an option that was not offered, so counted as time on none")
+    note(looking & (given <= _INSTANT), "Of zero length, so dropped")
+    at = np.flatnonzero(looking & (given > _INSTANT))
+    onset = _onsets(rows, owner, given)[at]
+    begin, end = _clip(onset, onset + given[at], owner[at], gaze[at], rows["rt"].to_numpy()[at])
+    changed, inside = end - begin < given[at] - _INSTANT, end - begin > _INSTANT
+    note(changed & inside, "Clipped to the stimulus, the response or the next fixation")
+    note(~inside, "Outside the trial or inside another fixation, so dropped")
+    duration = np.where(changed, end - begin, given[at])[inside]  # the difference would round
+    at, begin, end = at[inside], begin[inside], end[inside]
+
+    first = _merged(owner[at], gaze[at], begin, end)
+    note(~first, "Merged with the previous one, on the same option")
+    blank = np.where(first, 0, begin - np.roll(end, 1))
+    duration = np.bincount(np.cumsum(first) - 1, duration + blank.round(9))
+    fixations = rows.iloc[at[first]][[*study.keys, *per_fixation]].assign(duration=duration)
+    if "onset" in rows:
+        fixations["onset"] = begin[first]
+
+    reason = _reasons(trials, offered, owner[at], begin, end, max_gap if "onset" in rows else None)
+    kept = reason == ""
+    if not kept.any():
+        raise InputError(f"{study.source} has no usable trial: {listed(np.unique(reason))}.")
+    leading = [*study.keys, "gaze", "duration"]
+    fixations = fixations[[*leading, *(name for name in fixations if name not in leading)]]
+    return Data(
+        _tidy(trials[kept]),
+        _tidy(fixations[kept[owner[at[first]]]]),
+        _tidy(trials.loc[~kept, study.keys].assign(reason=reason[~kept])),
+        tuple(notes),
+    )
+
+
+def _varies(rows: pd.DataFrame, column: str, opening: Integers) -> bool:
+    if column in ("gaze", "duration", "onset"):
+        return True
+    codes = pd.factorize(rows[column])[0]
+    return bool((codes != codes[opening]).any())
+
+
+def _onsets(rows: pd.DataFrame, owner: Integers, duration: Floats) -> Floats:
+    """Without a column of onsets, each row follows the one before."""
+    if "onset" in rows:
+        return rows["onset"].to_numpy(float)
+    return pd.Series(duration).groupby(owner).cumsum().to_numpy() - duration
+
+
+def _clip(
+    begin: Floats, end: Floats, owner: Integers, gaze: Integers, rt: Floats
+) -> tuple[Floats, Floats]:
+    """Keep fixations within their trial, and count no moment twice."""
+    begin, end = np.maximum(begin, 0), np.fmin(end, rt)
+    continues = owner[1:] == owner[:-1]
+    switches = continues & (gaze[1:] != gaze[:-1])
+    end[:-1] = np.where(switches, np.minimum(end[:-1], begin[1:]), end[:-1])
+    # Overlapping looks at one option, as from two eyes, make one look that covers both.
+    covered = pd.Series(end).groupby(owner).cummax().to_numpy()
+    begin[1:] = np.where(continues, np.maximum(begin[1:], covered[:-1]), begin[1:])
+    return begin, end
+
+
+def _merged(owner: Integers, gaze: Integers, begin: Floats, end: Floats) -> Booleans:
+    """Which fixations begin a new look, and do not continue the last one."""
+    first = np.ones(len(owner), bool)
+    first[1:] = (np.diff(owner) != 0) | (np.diff(gaze) != 0)
+    first[1:] |= begin[1:] - end[:-1] >= MERGED_BLANK - _INSTANT
+    return first
+
+
+def _reasons(
+    trials: pd.DataFrame,
+    offered: Booleans,
+    owner: Integers,
+    begin: Floats,
+    end: Floats,
+    max_gap: float | None,
+) -> np.ndarray:
+    """Why each trial is excluded, or "" if it is not."""
+    earliest, latest = np.full(len(trials), np.inf), np.zeros(len(trials))
+    np.minimum.at(earliest, owner, begin)
+    np.maximum.at(latest, owner, end)
+    rt, limit = trials["rt"].to_numpy(), np.inf if max_gap is None else max_gap
+    rules = {
+        "no response": trials["choice"].isna().to_numpy() | np.isnan(rt),
+        "fewer than two options offered": offered.sum(axis=1) < 2,
+        "no fixation on any option": np.isinf(earliest),
+        f"over {limit:g} ms without gaze at the start": earliest > limit,
+        f"over {limit:g} ms without gaze at the end": rt - latest > limit,
+    }
+    which = np.select(list(rules.values()), list(range(len(rules))), len(rules))
+    return np.array([*rules, ""], object)[which]
+
+
+def _tidy(table: pd.DataFrame) -> pd.DataFrame:
+    return table.reset_index(drop=True)

@@ -1,0 +1,169 @@
+"""The Data type, and its trials as bare arrays."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from gazedrift.arrays import Booleans, Floats, Integers, boundaries, owners, ragged_rows
+from gazedrift.errors import InputError, counted, listed
+
+VALUE = "value_"
+TRIAL_KEYS = ("subject", "block", "trial")
+
+
+@dataclass(frozen=True, eq=False)
+class TrialArrays:
+    """Trial i has fixations `first[i]` to `first[i + 1]`. Options count from 0."""
+
+    values: Floats  # [trial, option]; NaN where not offered
+    choice: Integers
+    first: Integers
+    gaze: Integers
+    duration: Floats
+    derived: dict[Hashable, Any] = field(default_factory=dict, repr=False)  # models' caches
+
+    @property
+    def offered(self) -> Booleans:
+        return ~np.isnan(self.values)
+
+    @property
+    def decision_time(self) -> Floats:
+        return np.bincount(owners(self.first), self.duration, len(self.choice)).astype(float)
+
+    def dwell(self) -> Floats:
+        """Total gaze time on each option, as [trial, option]."""
+        cell = owners(self.first) * self.values.shape[1] + self.gaze
+        return np.bincount(cell, self.duration, self.values.size).reshape(self.values.shape) * 1.0
+
+    def take(self, rows: Integers) -> "TrialArrays":
+        first, kept = ragged_rows(self.first, rows)
+        return TrialArrays(
+            self.values[rows], self.choice[rows], first, self.gaze[kept], self.duration[kept]
+        )
+
+    def without_last(self, milliseconds: float) -> "TrialArrays":
+        """Leave out the end of every trial's gaze. A shorter trial is left with no fixation."""
+        if milliseconds == 0:
+            return self
+        owner = owners(self.first)
+        backwards = pd.Series(self.duration[::-1]).groupby(owner[::-1]).cumsum().to_numpy()
+        duration = np.minimum(self.duration, backwards[::-1] - milliseconds)
+        kept = duration > 1e-6
+        first = boundaries(np.bincount(owner[kept], minlength=len(self.choice)))
+        return TrialArrays(self.values, self.choice, first, self.gaze[kept], duration[kept])
+
+
+class Data:
+    """A study's choices and fixations, as `gazedrift.read` returns them.
+
+    Attributes:
+        trials: One row per trial: subject, trial, rt, choice, value_* and any covariates.
+        fixations: One row per fixation on an option, in order: subject, trial, gaze, duration.
+        excluded: One row per trial that was left out, with its reason.
+        notes: What was converted or repaired in reading.
+
+    The tables may be edited, for example to add a condition or rescale the values.
+    """
+
+    def __init__(
+        self,
+        trials: pd.DataFrame,
+        fixations: pd.DataFrame,
+        excluded: pd.DataFrame | None = None,
+        notes: tuple[str, ...] = (),
+    ) -> None:
+        self.trials = trials
+        self.fixations = fixations
+        self.excluded = trials[self.keys][:0].assign(reason="") if excluded is None else excluded
+        self.notes = notes
+        self._converted: tuple[list[pd.Series], TrialArrays] | None = None
+
+    @property
+    def options(self) -> list[str]:
+        """The options' names, in the order of the value columns."""
+        return [str(name)[len(VALUE) :] for name in self.trials if str(name).startswith(VALUE)]
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that name a trial."""
+        return [key for key in TRIAL_KEYS if key in self.trials and key in self.fixations]
+
+    @property
+    def arrays(self) -> TrialArrays:
+        """The tables as arrays, converted again only after an edit."""
+        keys = self.keys
+        columns = [self.trials[name] for name in (*keys, "choice", *self._value_columns)]
+        columns += [self.fixations[name] for name in (*keys, "gaze", "duration")]
+        if self._converted is None or not _same(columns, self._converted[0]):
+            self._converted = ([column.copy() for column in columns], self._convert())
+        return self._converted[1]
+
+    def select(self, keep: ArrayLike) -> "Data":
+        """The trials for which `keep` is true, with their fixations."""
+        keep = np.asarray(keep)
+        if keep.dtype != bool or keep.shape != (len(self.trials),):
+            raise InputError(f"Give one true or false for each of the {len(self.trials)} trials.")
+        owner = self._owners()
+        fixations = self.fixations[keep[owner] & (owner >= 0)].reset_index(drop=True)
+        return Data(self.trials[keep].reset_index(drop=True), fixations, self.excluded, self.notes)
+
+    def describe_trial(self, row: int) -> str:
+        return ", ".join(f"{key} {self.trials[key].iloc[row]}" for key in self.keys)
+
+    def __repr__(self) -> str:
+        people = counted(self.trials["subject"].nunique(), "person", "people")
+        return (
+            f"{people}, {counted(len(self.trials), 'trial')}, "
+            f"{counted(len(self.fixations), 'fixation')}; options {listed(self.options)}; "
+            f"{counted(len(self.excluded), 'trial')} excluded"
+        )
+
+    @property
+    def _value_columns(self) -> list[str]:
+        return [VALUE + option for option in self.options]
+
+    def _owners(self) -> Integers:
+        """Each fixation's row in `trials`, or -1 if its trial has been removed."""
+        names = pd.MultiIndex.from_frame(self.trials[self.keys])
+        self._require(~names.duplicated(), "is listed twice")
+        wanted = pd.MultiIndex.from_frame(self.fixations[self.keys])
+        return np.asarray(names.get_indexer(wanted), np.int64)
+
+    def _convert(self) -> TrialArrays:
+        """Check again what the kernels rely on, since the tables may have been edited."""
+        owner, options = self._owners(), pd.Index(self.options)
+        order = np.argsort(owner, kind="stable")[np.count_nonzero(owner < 0) :]
+        owner = owner[order]
+        arrays = TrialArrays(
+            np.ascontiguousarray(self.trials[self._value_columns].to_numpy(float, na_value=np.nan)),
+            options.get_indexer(pd.Index(self.trials["choice"])).astype(np.int64),
+            boundaries(np.bincount(owner, minlength=len(self.trials))),
+            options.get_indexer(pd.Index(self.fixations["gaze"])).astype(np.int64)[order],
+            self.fixations["duration"].to_numpy(float, na_value=np.nan)[order],
+        )
+        offered = np.pad(arrays.offered, ((0, 0), (0, 1)))  # so that -1 is never offered
+        self._require(~np.isinf(arrays.values).any(axis=1), "has an infinite value")
+        self._require(offered.sum(axis=1) >= 2, "offers fewer than two options")
+        self._require(offered[np.arange(len(offered)), arrays.choice], "has a choice not on offer")
+        self._require(np.diff(arrays.first) > 0, "has no fixation")
+        self._require(offered[owner, arrays.gaze], "has gaze on no offered option", owner)
+        positive = (arrays.duration > 0) & (arrays.duration < np.inf)
+        self._require(positive, "has a duration that is not a positive number", owner)
+        return arrays
+
+    def _require(self, holds: Booleans, problem: str, rows: Integers | None = None) -> None:
+        if not holds.all():
+            at = int(np.argmin(holds))
+            trial = self.describe_trial(at if rows is None else int(rows[at]))
+            raise InputError(f"The trial with {trial} {problem}.")
+
+
+def _same(columns: list[pd.Series], before: list[pd.Series]) -> bool:
+    return len(columns) == len(before) and all(
+        now.name == then.name and now.array.equals(then.array)
+        for now, then in zip(columns, before, strict=True)
+    )

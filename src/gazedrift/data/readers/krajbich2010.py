@@ -1,0 +1,14 @@
+"""The two-option layout of Krajbich, Armel & Rangel 2010."""
+
+from gazedrift.data.table import Table
+
+_NAMES = {"leftrating": "value_left", "rightrating": "value_right", "event_duration": "duration"}
+COLUMNS: tuple[str, ...] = ("subject", "trial", "rt", "choice", "roi", *_NAMES)
+_DERIVED = ("computed_rt", "num_fixations", "rev_fix_num", "temp", "corr_fix_duration")
+
+
+def to_native(table: Table) -> Table:
+    table = table.in_order_of("fix_num")
+    table = table.with_column("choice", table.coded("choice", {1: "left", 0: "right"}))
+    table = table.with_column("roi", table.coded("roi", {1: "left", 2: "right"}))
+    return table.renamed({**_NAMES, "roi": "gaze"}, drop=_DERIVED)

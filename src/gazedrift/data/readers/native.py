@@ -1,0 +1,21 @@
+"""The native table: one row per fixation, with options named by the value columns."""
+
+from gazedrift.data.data import VALUE
+from gazedrift.data.table import Table
+from gazedrift.errors import InputError
+
+COLUMNS: tuple[str, ...] = ("subject", "trial", "rt", "choice", "gaze", "duration")
+
+
+def to_native(table: Table) -> Table:
+    """Give options and covariates back the spelling that the user gave them."""
+    values = [str(column) for column in table.cells if str(column).startswith(VALUE)]
+    if len(values) < 2:
+        raise InputError(
+            f"{table.source} needs a value column for each of at least two options, "
+            f"such as value_left and value_right. It has {len(values)}."
+        )
+    names = {column: VALUE + table.headers[column][len(VALUE) :].strip(" _-") for column in values}
+    known = {*COLUMNS, *values, "block", "onset"}
+    covariates = {key: table.headers[key] for key in map(str, table.cells) if key not in known}
+    return table.renamed(names | covariates)

@@ -1,0 +1,215 @@
+"""Checks a native table, and splits it into trials and fixations, before any cleaning."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.arrays import Floats, Integers
+from gazedrift.data.data import TRIAL_KEYS, VALUE
+from gazedrift.data.table import MISSING, ORDINAL, Table, column_key
+from gazedrift.errors import InputError, listed
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Rows of fixations in order, each with its trial's columns. Times are in ms."""
+
+    source: str
+    rows: pd.DataFrame
+    owner: Integers  # the number of each row's trial, from 0 and never falling
+    keys: list[str]
+    notes: list[str]
+
+
+def interpret(table: Table, time_unit: str | None) -> Study:
+    values = [str(column) for column in table.cells if str(column).startswith(VALUE)]
+    options = [column.removeprefix(VALUE) for column in values]
+    times = [column for column in ("rt", "duration", "onset") if table.has(column)]
+    rows = pd.DataFrame({key: _names(table, key) for key in TRIAL_KEYS if table.has(key)})
+    keys = list(rows.columns)
+    if "block" in keys and not rows.drop_duplicates().duplicated(["subject", "trial"]).any():
+        keys.remove("block")  # trial numbers run on, so it is only a covariate
+    owner = rows.groupby(keys, sort=False).ngroup().to_numpy()
+
+    rows["rt"] = table.numbers("rt")
+    rows["choice"] = _options(table, "choice", options)
+    for column in (*values, *times[1:]):
+        rows[column] = table.numbers(column)
+    rows["gaze"] = _options(table, "gaze", options)
+    for column in map(str, table.cells):
+        if column not in rows and column != ORDINAL:
+            rows[column] = _covariate(table, column)
+
+    for column in ("rt", "duration"):
+        table.require(~(rows[column] < 0).to_numpy(), column, "is a negative time.")
+    for column in times[1:]:
+        timed = rows[column].notna() | rows["gaze"].isna()
+        table.require(timed.to_numpy(), column, "leaves a fixation without its time.")
+    for column in ("rt", "choice", *values):
+        _require_constant(table, rows, owner, column)
+    choice = rows["choice"].cat.codes.to_numpy()
+    offered = rows[values].notna().to_numpy()[np.arange(len(rows)), choice]
+    table.require(offered | (choice < 0), "choice", "was not on offer: its value is empty.")
+
+    notes = _to_milliseconds(table, rows, owner, time_unit)
+    order = _order(table, rows, owner)
+    return Study(table.source, rows.iloc[order], owner[order], keys, notes)
+
+
+def combine(studies: list[Study]) -> Study:
+    """Put the trials of several tables one after another."""
+    first = studies[0]
+    if len(studies) == 1:
+        return first
+    structural = [[column for column in s.rows if _is_structural(str(column))] for s in studies]
+    for study, columns in zip(studies, structural, strict=True):
+        if odd := sorted(map(str, set(columns) ^ set(structural[0]))):
+            raise InputError(f"Only one of {first.source} and {study.source} has {listed(odd)}.")
+    rows = pd.concat([study.rows for study in studies], ignore_index=True)
+    options = first.rows["gaze"].dtype
+    rows = rows.astype({"choice": object, "gaze": object}).astype(
+        {"choice": options, "gaze": options}
+    )
+    keys = [key for key in TRIAL_KEYS if key in rows]
+    for key in keys:
+        if not pd.api.types.is_integer_dtype(rows[key]):
+            rows[key] = pd.Categorical(rows[key].astype(str))
+    offsets = np.cumsum([0, *(study.owner[-1] + 1 for study in studies)])
+    owner = np.concatenate([study.owner + at for study, at in zip(studies, offsets, strict=False)])
+    trials = rows[keys].iloc[np.unique(owner, return_index=True)[1]]
+    if (again := trials.duplicated().to_numpy()).any():
+        study = studies[int(np.searchsorted(offsets, again.argmax(), side="right")) - 1]
+        trial = ", ".join(f"{key} {name}" for key, name in trials[again].iloc[0].items())
+        raise InputError(
+            f"{study.source} has {trial}, as an earlier table does. If they are different "
+            "trials, add a column named 'block' that tells them apart."
+        )
+    if not trials.duplicated(["subject", "trial"]).any():
+        keys = ["subject", "trial"]
+    notes = [note for study in studies for note in study.notes]
+    return Study(listed(study.source for study in studies), rows, owner, keys, notes)
+
+
+def _is_structural(column: str) -> bool:
+    return column.startswith(VALUE) or column in ("block", "onset")
+
+
+def _names(table: Table, column: str) -> Integers | pd.Categorical:
+    """Whole numbers if all names are plain ones, and text otherwise."""
+    codes, names = table.labels(column)
+    table.require(codes != names.index(""), column, f"leaves this row without a {column}.")
+    if all(re.fullmatch(r"|0|-?[1-9]\d{0,17}", name) for name in names):
+        return np.array([int(name or 0) for name in names], np.int64)[codes]
+    return pd.Categorical.from_codes(codes, pd.Index(names)).remove_unused_categories()
+
+
+def _options(table: Table, column: str, options: list[str]) -> pd.Categorical:
+    codes, names = table.labels(column)
+    known = dict.fromkeys(MISSING, -1) | {column_key(name): i for i, name in enumerate(options)}
+    found = np.array([known.get(column_key(name), -2) for name in names])[codes]
+    table.require(
+        found != -2,
+        column,
+        f"is not an option. The value columns name them {listed(options)}. Write those names, "
+        f"or name the columns after the codes ({VALUE}1, {VALUE}2). An empty cell means none.",
+    )
+    return pd.Categorical.from_codes(found, pd.Index(options))
+
+
+def _covariate(table: Table, column: str) -> object:
+    cells = table.cells[column]
+    if table.delimiter is None:
+        return cells.array
+    numbers, unreadable = table.parse(column)
+    codes, texts = table.distinct(column)
+    if unreadable.any() or texts.str.match(r"0\d").any() or np.isnan(numbers).all():
+        return texts.mask(texts == "").array.take(codes)
+    if (numbers % 1 != 0).any():
+        return numbers
+    return numbers.astype(np.int64) if np.abs(numbers).max() < 2**53 else texts.array.take(codes)
+
+
+def _require_constant(table: Table, rows: pd.DataFrame, owner: Integers, column: str) -> None:
+    codes = pd.factorize(rows[column])[0]
+    opening = np.unique(owner, return_index=True)[1][owner]
+    if (changed := codes != codes[opening]).any():
+        at = int(changed.argmax())
+        blocks = [name for name in map(str, rows) if re.search("block|session|run", name, re.I)]
+        mend = (
+            f"rename {blocks[0]!r} to" if blocks and "block" not in rows else "add a column named"
+        )
+        table.fail(
+            at,
+            column,
+            f"differs from row {table.cells.index[opening[at]]} of the same trial (subject "
+            f"{rows['subject'].iloc[at]}, trial {rows['trial'].iloc[at]}). "
+            f"If trial numbers restart in each block, {mend} 'block'.",
+        )
+
+
+def _gaze_over_rt(rows: pd.DataFrame, owner: Integers) -> Floats:
+    """For each row, its trial's summed durations as a multiple of its response time."""
+    total = np.bincount(owner, rows["duration"].fillna(0))[owner]
+    return (total / rows["rt"].where(rows["rt"] > 0)).to_numpy()
+
+
+def _to_milliseconds(
+    table: Table, rows: pd.DataFrame, owner: Integers, time_unit: str | None
+) -> list[str]:
+    """Convert times in place, and say so if the unit was inferred."""
+
+    def looks_like_seconds(column: str, below: float) -> bool:
+        times = rows[column][rows[column] > 0]
+        return bool(len(times) and times.median() < below and (times % 1 != 0).any())
+
+    fixation_times = [column for column in ("duration", "onset") if column in rows]
+    in_seconds = ["rt", *fixation_times] if time_unit == "s" else []
+    if time_unit is None:
+        in_seconds = ["rt"] if looks_like_seconds("rt", 30) else []
+        if looks_like_seconds("duration", 5):
+            share = pd.Series(_gaze_over_rt(rows, owner)).median() * (1 if in_seconds else 1000)
+            if share > 2:
+                raise InputError(
+                    f"{table.source}: the times could be seconds or milliseconds (median rt "
+                    f"{rows['rt'].median():g}, median duration {rows['duration'].median():g}). "
+                    "Give time_unit as 's' or 'ms' (--time-unit on the command line)."
+                )
+            in_seconds.append("duration")
+        if "onset" in rows and looks_like_seconds("onset", 30):
+            in_seconds += ["onset"] if rows["onset"].max() < 1000 else []
+    for column in in_seconds:
+        rows[column] = (rows[column] * 1000).round(9)
+    if time_unit or not in_seconds:
+        return []
+    return [f"{table.source}: {listed(in_seconds)} read as seconds, and converted to ms."]
+
+
+def _order(table: Table, rows: pd.DataFrame, owner: Integers) -> Integers:
+    """Sort rows by trial and time, after making sure that they fit in their trials."""
+    late = _gaze_over_rt(rows, owner) > 1.5
+    if "onset" in rows:
+        late = (rows["onset"] >= rows["rt"]).groupby(owner).transform("all").to_numpy()
+    if late.mean() > 0.5 and owner.max() > 0:
+        table.fail(
+            late,
+            "rt",
+            "ends long before its fixations do, as in most trials. Check that all times have one "
+            "unit, that onsets count from the stimulus, and that no rows are repeated.",
+        )
+    if "onset" in rows:
+        return np.lexsort((rows["onset"], owner))
+    if table.has(ORDINAL):
+        ordinal = table.numbers(ORDINAL)
+        repeated = pd.MultiIndex.from_arrays([owner, ordinal]).duplicated()
+        table.require(~repeated & ~np.isnan(ordinal), ORDINAL, "is no new number in its trial.")
+        return np.lexsort((ordinal, owner))
+    resumed = np.r_[False, (np.diff(owner) != 0) & (owner[1:] <= np.maximum.accumulate(owner)[:-1])]
+    table.require(
+        ~resumed,
+        "trial",
+        "returns to a trial that had ended. Keep each trial's rows together and in order, or add "
+        "an 'onset' column. If trial numbers restart in each block, add a column named 'block'.",
+    )
+    return np.arange(len(rows))

@@ -1,0 +1,146 @@
+"""A user's table, whose cells become labels and numbers, or errors that say where they are."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.arrays import Booleans, Floats, Integers
+from gazedrift.errors import InputError, listed
+
+ORDINAL = "fixation number"
+MISSING = ("", ".", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
+_GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{mark}\d{{3}})+"
+_COMMA_DECIMAL = rf"[-+]?\d*,\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(mark='[.]')},\d+"
+_POINT_DECIMAL = rf"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(mark=',')}\.\d+"
+_EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,782 may be a thousand times 1.782
+
+
+def column_key(header: object) -> str:
+    """The form in which headers are compared: `RT`, ` rt ` and `Value Left` are as expected."""
+    return re.sub(r"[\s_-]+", "_", str(header).strip()).lower()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells as they were read. Each distinct cell of a column is interpreted only once."""
+
+    source: str
+    cells: pd.DataFrame  # indexed by the row numbers that the user sees
+    headers: Mapping[str, str] = field(default_factory=dict)  # as written, for messages
+    delimiter: str | None = None  # None if the cells came with their own types
+
+    def has(self, *columns: str) -> bool:
+        return all(column in self.cells for column in columns)
+
+    def renamed(self, names: Mapping[str, str], drop: Sequence[str] = ()) -> "Table":
+        cells = self.cells.drop(columns=list(drop), errors="ignore").rename(columns=names)
+        headers = {new: self.headers.get(old, old) for old, new in names.items()}
+        return replace(self, cells=cells, headers={**self.headers, **headers})
+
+    def with_column(self, name: str, values: Any) -> "Table":
+        return replace(self, cells=self.cells.assign(**{name: values}))
+
+    def in_order_of(self, column: str) -> "Table":
+        """Let a column that numbers the fixations order them, however the rows were sorted."""
+        return self.renamed({column: ORDINAL}) if self.has(column) else self
+
+    def fail(self, wrong: Booleans | int, column: str, problem: str) -> NoReturn:
+        """Raise an error about a row, or about the first of several."""
+        at = wrong if isinstance(wrong, int) else int(np.argmax(wrong))
+        cell = self.cells[column].iloc[at]
+        shown = "an empty cell" if pd.isna(cell) or not str(cell).strip() else repr(str(cell)[:60])
+        raise InputError(
+            f"{self.source}, row {self.cells.index[at]}, "
+            f"column {self.headers.get(column, column)!r}: {shown} {problem}"
+        )
+
+    def require(self, holds: Booleans, column: str, problem: str) -> None:
+        if not holds.all():
+            self.fail(~holds, column, problem)
+
+    def distinct(self, column: str) -> tuple[Integers, "pd.Series[str]"]:
+        """The column as codes into trimmed texts. An empty cell is the text ""."""
+        codes, found = pd.factorize(self.cells[column])
+        texts = pd.Series([*map(str, found), ""], dtype=str).str.strip()
+        return np.where(codes < 0, len(found), codes), texts
+
+    def labels(self, column: str) -> tuple[Integers, list[str]]:
+        """The column as codes into names, where 10 and 10.0 are one name but 007 and 7 are two."""
+        codes, texts = self.distinct(column)
+        merged, names = pd.factorize(texts.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True))
+        return merged[codes], list(names)
+
+    def numbers(self, column: str) -> Floats:
+        """The column as numbers, with NaN for empty cells."""
+        values, unreadable = self.parse(column)
+        if unreadable.any():
+            problem = "is not a number."
+            if re.fullmatch(_EITHER, str(self.cells[column][unreadable].iloc[0]).strip()):
+                problem = (
+                    "could have a decimal mark or a thousands separator. "
+                    "Save the file without thousands separators and with decimal points."
+                )
+            self.fail(unreadable, column, problem)
+        return values
+
+    def parse(self, column: str) -> tuple[Floats, Booleans]:
+        """The column as numbers, and which cells are neither numbers nor empty."""
+        if pd.api.types.is_numeric_dtype(self.cells[column]):
+            values = self.cells[column].to_numpy(float, na_value=np.nan)
+            return values, np.isinf(values)
+        codes, texts = self.distinct(column)
+        values = _floats(texts)
+        doubtful = ~np.isfinite(values) & ~texts.str.lower().isin(MISSING).to_numpy()
+        if doubtful.any() or self.delimiter in (";", "\t"):
+            values = _floats(self._plain(texts))
+            doubtful = ~np.isfinite(values) & ~texts.str.lower().isin(MISSING).to_numpy()
+        return values[codes], doubtful[codes]
+
+    def coded(self, column: str, meanings: Mapping[float, str]) -> pd.Categorical:
+        """Translate a column of numeric codes into names."""
+        numbers = self.numbers(column)
+        codes = pd.Index(list(meanings), dtype=float).get_indexer(pd.Index(numbers))
+        allowed = listed((f"{code:g} ({name})" for code, name in meanings.items()), "or")
+        self.require((codes >= 0) | np.isnan(numbers), column, f"is not {allowed}.")
+        return pd.Categorical.from_codes(codes, pd.Index(list(meanings.values())))
+
+    def one_hot(self, meanings: Mapping[str, str]) -> pd.Categorical:
+        """Translate columns of 0 and 1, at most one of which is 1 in a row, into names."""
+        codes = np.full(len(self.cells), -1)
+        for code, column in enumerate(meanings):
+            marked = np.asarray(self.coded(column, {0: "no", 1: "yes"}) == "yes")
+            self.require(~marked | (codes < 0), column, "marks a second option in this row.")
+            codes[marked] = code
+        return pd.Categorical.from_codes(codes, pd.Index(list(meanings.values())))
+
+    def _plain(self, texts: "pd.Series[str]") -> "pd.Series[str]":
+        """Rewrite numbers with a decimal point and no grouping. Ambiguous ones become "?"."""
+        texts = texts.str.replace("\N{MINUS SIGN}", "-")
+        texts = texts.str.replace(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))", "", regex=True)
+        mark = self._decimal_mark
+        if mark is None:
+            return texts.mask(texts.str.fullmatch(_EITHER), "?").str.replace(",", ".")
+        group = "," if mark == "." else "."
+        grouped = texts.str.fullmatch(_GROUPED.format(mark=f"[{group}]") + rf"(?:[{mark}]\d+)?")
+        return texts.mask(grouped, texts.str.replace(group, "")).str.replace(mark, ".")
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        """The mark that the table's unambiguous numbers use, if they use one and agree."""
+        texts = pd.concat([self.distinct(column)[1] for column in self.cells])
+        texts = texts[~texts.str.fullmatch(_EITHER)]
+        comma, point = (
+            texts.str.fullmatch(form).any() for form in (_COMMA_DECIMAL, _POINT_DECIMAL)
+        )
+        return None if comma == point else "," if comma else "."
+
+
+def _floats(texts: "pd.Series[str]") -> Floats:
+    """Convert exactly, which `pd.to_numeric` does not, and give NaN for what is no number."""
+    readable = pd.to_numeric(texts, errors="coerce").notna()
+    return np.asarray(texts.where(readable, "nan").to_numpy(object), np.float64)

@@ -1,0 +1,33 @@
+"""The errors that users can mend, and help in wording them."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A file, parameter or setting cannot be used. The message says why, and what to change."""
+
+
+class LimitError(InputError):
+    """The input is valid, but beyond what can be computed accurately in reasonable time."""
+
+
+def listed(names: Iterable[object], conjunction: str = "and", most: int = 12) -> str:
+    """Join names as in a sentence: "a, b and c"."""
+    words = [str(name) for name in names]
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most} more"]
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if words[1:] else "".join(words)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
+    known = list(known)
+    close = difflib.get_close_matches(str(name).lower(), known, n=1)
+    hint = f"Did you mean {close[0]!r}? " if close else ""
+    return InputError(
+        f"There is no {kind} {name!r}. {hint}The choices are {listed(known, most=30)}."
+    )

@@ -1,0 +1,64 @@
+"""How kernels are compiled, cached on disk, and announced."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:8]
+
+
+def allocating(function: Function) -> Function:
+    """Compile a function that only other compiled functions call."""
+    return cast(Function, numba.njit(**_OPTIONS, **_NO_WRAPPERS)(function))
+
+
+def compiled(function: Function) -> Function:
+    """Like `allocating`, for a function that makes no arrays and so need not count references."""
+    return cast(Function, numba.njit(**_OPTIONS, **_NO_WRAPPERS, _nrt=False)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Like `compiled`, for a function so short that a call would cost more than its work."""
+    options = {**_OPTIONS, **_NO_WRAPPERS, "_nrt": False, "forceinline": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def kernel(purpose: str) -> Callable[[Function], Function]:
+    """Compile a function that Python calls, and cache it. `purpose` is shown meanwhile."""
+
+    def decorate(function: Function) -> Function:
+        # numba checks only the function's own file for changes, not the files of its callees.
+        function.__qualname__ += f"_{_DIGEST}"
+        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+        _Announcer.purposes[dispatcher] = purpose
+        return cast(Function, dispatcher)
+
+    return decorate
+
+
+class _Announcer(event.Listener):
+    """Explains the wait. numba sends no event when it finds a kernel in its cache."""
+
+    purposes: dict[object, str] = {}  # noqa: RUF012
+
+    def on_start(self, event: Any) -> None:
+        if purpose := self.purposes.get(event.data["dispatcher"]):
+            logging.getLogger("gazedrift").warning(
+                "Compiling %s for this machine. This happens once, and takes some seconds.", purpose
+            )
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,223 @@
+"""The triangular lattice on which three options race, and one step of time on it.
+
+The state is the chosen option's lead over each rival, (a, b), in units of 1/n of the bound.
+A node is stored by its row, b - a, and its depth, n - min(a, b). Depth 0 is the wall at which
+the choice is made. In rows n or more from the middle, a rival wins at depth 2n. The undecided
+region is therefore a T: two arms along the wall, in which one rival trails, and a stem, in
+which the chosen option does.
+
+In a step, the walk stays with weight 1/2 or moves one accumulator up or down with weight 1/12,
+times an exponential tilt for drift. A step lasts a variance of 1 / (3 n²), which matches the
+Gaussian's moments up to the fifth, so the error falls as n⁻⁴ away from the corners.
+"""
+
+import math
+from typing import NamedTuple
+
+from gazedrift.arrays import Floats
+from gazedrift.kernels import lanes
+from gazedrift.kernels.compilation import compiled, inlined
+from gazedrift.kernels.lanes import WIDTH, Lanes, load, spread, store
+
+# The density grows as r^(3/4) from each inner corner, which would leave an error of order n^-1.5.
+# That term vanishes when this share of every move into a corner stays put instead.
+# tests/test_lattice.py derives the number.
+CORNER_REFLECTION = 0.11152526
+
+
+class Grid(NamedTuple):
+    """The part of a lattice that is kept: rows -left to right, and depths 1 to `depth`.
+
+    The last rows clamp the trailing rival. Paths beyond the last depth are lost.
+    """
+
+    n: int
+    left: int
+    right: int
+    depth: int  # a multiple of WIDTH
+
+
+class Moves(NamedTuple):
+    """The weight of each move of the leads (a, b)."""
+
+    stay: float
+    both_up: float
+    both_down: float
+    a_up: float
+    a_down: float
+    b_up: float
+    b_down: float
+
+
+@compiled
+def tilted_moves(tilt_a: float, tilt_b: float) -> Moves:
+    a, b = math.exp(tilt_a), math.exp(tilt_b)
+    return Moves(0.5, a * b / 12, 1 / (12 * a * b), a / 12, 1 / (12 * a), b / 12, 1 / (12 * b))
+
+
+@compiled
+def reversed_moves(m: Moves) -> Moves:
+    return Moves(m.stay, m.both_down, m.both_up, m.a_down, m.a_up, m.b_down, m.b_up)
+
+
+@compiled
+def size(grid: Grid) -> int:
+    """Storage for the nodes, with zeros around each row, and a ghost row on either side."""
+    return (grid.left + grid.right + 3) * (grid.depth + WIDTH) + WIDTH
+
+
+@inlined
+def wall(grid: Grid, row: int) -> int:
+    """The index of depth 0 in a row."""
+    return (row + grid.left + 1) * (grid.depth + WIDTH) + WIDTH - 1
+
+
+@inlined
+def length(grid: Grid, row: int) -> int:
+    return grid.depth if abs(row) < grid.n else min(grid.depth, 2 * grid.n - 1)
+
+
+@compiled
+def step(
+    grid: Grid, moves: Moves, keep: float, move: float, source: Floats, target: Floats
+) -> None:
+    """Set target = keep * source + move * (the weighted sum of source over each node's moves)."""
+    n, stride = grid.n, grid.depth + WIDTH
+    stay, up, down = keep + move * moves.stay, move * moves.both_up, move * moves.both_down
+    a_up, a_down = move * moves.a_up, move * moves.a_down
+    b_up, b_down = move * moves.b_up, move * moves.b_down
+    for depth in range(1, grid.depth, WIDTH):
+        middle = wall(grid, 0) + depth
+        left, right = (grid.left, grid.right) if depth < 2 * n else (n - 1, n - 1)
+        total = stay * load(source, middle)
+        total += up * load(source, middle - 1) + down * load(source, middle + 1)
+        total += _sweep(
+            source, target, middle, stride, right, stay, up, down, b_up, a_down, a_up, b_down
+        )
+        total += _sweep(
+            source, target, middle, -stride, left, stay, up, down, a_up, b_down, b_up, a_down
+        )
+        store(target, middle, total)
+    if grid.depth >= 2 * n:
+        for row in range(n, grid.right + 1):
+            store(target, wall(grid, row) + 2 * n, spread(0.0))
+        for row in range(n, grid.left + 1):
+            store(target, wall(grid, -row) + 2 * n, spread(0.0))
+
+    reflected = move * CORNER_REFLECTION / 12
+    for side in (-1, 0, 1):
+        target[wall(grid, side) + 1] += reflected * source[wall(grid, side) + 1]
+    if grid.depth >= 2 * n:
+        for side in (-1, 1):
+            for row, depth in ((n - 1, 2 * n - 1), (n - 1, 2 * n), (n, 2 * n - 1)):
+                i = wall(grid, side * row) + depth
+                target[i] += reflected * source[i]
+
+
+@inlined
+def _sweep(
+    source: Floats,
+    target: Floats,
+    middle: int,
+    stride: int,
+    rows: int,
+    stay: float,
+    up: float,
+    down: float,
+    out_level: float,
+    out_deeper: float,
+    in_shallower: float,
+    in_level: float,
+) -> Lanes:
+    """Step WIDTH depths of the rows on one side, and return that side's part of the middle row.
+
+    Each row is loaded once, and gives its terms to itself and to both neighbours.
+    """
+    i = middle + stride
+    inner = in_shallower * load(source, middle - 1) + in_level * load(source, middle)
+    shallower, level, deeper = load(source, i - 1), load(source, i), load(source, i + 1)
+    to_middle = out_level * level + out_deeper * deeper
+    for _ in range(rows):
+        own = inner + stay * level + up * shallower + down * deeper
+        inner = in_shallower * shallower + in_level * level
+        i += stride
+        shallower, level, deeper = load(source, i - 1), load(source, i), load(source, i + 1)
+        store(target, i - stride, own + out_level * level + out_deeper * deeper)
+    return to_middle
+
+
+@inlined
+def clamp(grid: Grid, state: Floats, shift: int, ratio: float) -> None:
+    """Fill the ghost rows so that a move out of the last row pulls the trailing rival along.
+
+    Backwards in time, `shift` is 0 and `ratio` 1. Forwards, they are 1 and b_up / a_up.
+    """
+    stride = grid.depth + WIDTH
+    for row, outwards, factor in ((grid.right, stride, ratio), (-grid.left, -stride, 1 / ratio)):
+        first = wall(grid, row) + 1
+        for i in range(first, first + length(grid, row) + shift, WIDTH):
+            store(state, i + outwards, factor * load(state, i - shift))
+
+
+@compiled
+def exits(grid: Grid, moves: Moves, state: Floats) -> None:
+    """Write each node's weight of choosing in one step, into a state of zeros."""
+    for row in range(-grid.left, grid.right + 1):
+        rival_falls = moves.a_up if row > 0 else moves.b_up if row < 0 else 0.0
+        reflected = CORNER_REFLECTION / 12 if abs(row) <= 1 else 0.0
+        state[wall(grid, row) + 1] = moves.both_up + rival_falls - reflected
+
+
+@compiled
+def transfer(later: Grid, values: Floats, earlier: Grid, others: Floats, forwards: bool) -> None:
+    """Sample `values` at the nodes of an earlier grid, which may be coarser, into `others`.
+
+    `forwards` is the transpose: it adds `others` to `values`.
+    """
+    ratio = later.n // earlier.n
+    for row in range(-earlier.left, earlier.right + 1):
+        same_row = min(max(ratio * row, -later.left), later.right)
+        fine, coarse = wall(later, same_row), wall(earlier, row)
+        shared = min(length(earlier, row), length(later, same_row) // ratio)
+        if ratio == 1:
+            for depth in range(1, shared + 1, WIDTH):
+                i, j = fine + depth, coarse + depth
+                if forwards:
+                    store(values, i, load(values, i) + load(others, j))
+                else:
+                    store(others, j, load(values, i))
+            continue
+        for depth in range(1, shared + 1):
+            if forwards:
+                values[fine + ratio * depth] += others[coarse + depth]
+            else:
+                others[coarse + depth] = values[fine + ratio * depth]
+
+
+@compiled
+def inner(grid: Grid, first: Floats, second: Floats) -> float:
+    """Σ first * second over the nodes."""
+    result = spread(0.0)
+    for i in range(wall(grid, -grid.left) + 1, wall(grid, grid.right + 1) + 1, WIDTH):
+        result += load(first, i) * load(second, i)
+    return float(lanes.total(result))
+
+
+@compiled
+def leads(grid: Grid, arriving: Floats, onward: Floats) -> tuple[float, float, float]:
+    """Return Σ arriving * onward, and the mean of each lead under that product."""
+    mass, a, b = spread(0.0), spread(0.0), spread(0.0)
+    for row in range(-grid.left, grid.right + 1):
+        first = wall(grid, row) + 1
+        lead, in_row = grid.n - 1 - lanes.indices(), spread(0.0)
+        both = spread(0.0)
+        for i in range(first, first + length(grid, row), WIDTH):
+            product = load(arriving, i) * load(onward, i)
+            in_row += product
+            both += product * lead
+            lead -= WIDTH
+        mass += in_row
+        a += both + in_row * max(-row, 0)
+        b += both + in_row * max(row, 0)
+    weight = lanes.total(mass)
+    return weight, lanes.total(a) / weight, lanes.total(b) / weight

@@ -1,0 +1,1 @@
+"""Models: what their parameters mean, and the likelihood of data under them."""

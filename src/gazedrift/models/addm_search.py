@@ -1,0 +1,59 @@
+"""Starting values, scales and limits for fitting the aDDM, all taken from the trials.
+
+Everything scales with the values and the times, so a fit takes the same steps in any units.
+"""
+
+import math
+
+import numpy as np
+
+from gazedrift.data.data import TrialArrays
+from gazedrift.models.protocol import Checked, Search
+
+MOST_LAPSES = 0.25
+_THETA_LIMIT = 10.0
+_TOO_FEW = "There are probably too few trials. Fit more trials together, or fix a parameter."
+
+
+def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
+    time = trials.decision_time
+    trials, time = trials.take(np.flatnonzero(time > 0)), time[time > 0]
+    offered, values = trials.offered, np.nan_to_num(trials.values)
+    # The d at which a typical value alone would reach the bound in a typical time
+    unit = 1 / (np.median(time) * (math.sqrt(np.mean(values[offered] ** 2)) or 1.0))
+
+    # Regress where each trial ended, with the choice 1 ahead, on what its drift had added up to.
+    def centred(evidence: np.ndarray) -> np.ndarray:
+        mean = evidence.sum(axis=1, keepdims=True) / offered.sum(axis=1, keepdims=True)
+        return np.asarray(((evidence - mean) / np.sqrt(time)[:, None])[offered])
+
+    dwell = trials.dwell()
+    attended, ignored = centred(values * dwell), centred(values * (time[:, None] - dwell))
+    ended = centred(np.eye(values.shape[1])[trials.choice])
+    both = np.linalg.lstsq(np.column_stack([attended, ignored]), ended, rcond=1e-6)[0]
+    theta = float(np.clip(both[1] / both[0], -0.5, 1.5)) if both[0] > 0 else 0.5
+    summed = attended + float(np.mean(fixed.get("theta", theta))) * ignored
+    d = float(np.linalg.lstsq(summed[:, None], ended, rcond=None)[0][0])
+    d = float(np.clip(d, 0.05 * unit, 3 * unit))
+    sigma = max(0.8 / math.sqrt(np.median(time)), 0.002)
+
+    reversed_coding = (
+        "Choices do not favour higher values. Check that choice, gaze and the value columns "
+        "name the same options, and that higher values are better."
+    )
+    no_value_effect = (
+        "Gaze predicts choice but value hardly does, or there are too few trials. "
+        "Check the values, fit more trials together, or fix theta."
+    )
+    many_lapses = (
+        "At least a quarter of the trials look like guesses. Check for very short or long "
+        "trials and for lost tracking, and consider fitting people separately."
+    )
+    strong_bias = "Nearly all choices are one option's. Check the coding of choice."
+    return [
+        Search("d", d, max(d, unit), 0.0, 300 * unit, reversed_coding, _TOO_FEW),
+        Search("sigma", sigma, sigma, sigma / 10, sigma * 10, _TOO_FEW, _TOO_FEW),
+        Search("theta", theta, 2.0, -_THETA_LIMIT, _THETA_LIMIT, no_value_effect, no_value_effect),
+        Search("bias", 0.0, 1.0, -0.95, 0.95, strong_bias, strong_bias),
+        Search("lapse", 0.02, MOST_LAPSES, 0.0, MOST_LAPSES, at_high=many_lapses),
+    ]

@@ -1,0 +1,41 @@
+"""Checks the numbers that users give for parameters."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from gazedrift.errors import InputError, unknown_name
+from gazedrift.models.protocol import Checked, Params
+
+
+class Domain(NamedTuple):
+    """The values at which a parameter makes sense, ends included."""
+
+    low: float = -1e100
+    high: float = 1e100
+    in_words: str = "a finite number"
+
+
+def as_arrays(params: Params, domains: Mapping[str, Domain], trials: int) -> Checked:
+    if not isinstance(params, Mapping):
+        raise InputError(f"Give parameters as a dict of names and values, not as {params!r:.80}.")
+    checked = {}
+    for name, value in params.items():
+        if name not in domains:
+            raise unknown_name("parameter", name, domains)
+        try:
+            array = np.asarray(value, np.float64)
+        except (TypeError, ValueError):
+            raise InputError(f"{name} must be a number, not {value!r:.80}.") from None
+        if array.shape not in ((), (trials,)):
+            raise InputError(
+                f"{name} must be one number, or one for each of the {trials} trials, "
+                f"but has shape {array.shape}."
+            )
+        low, high, in_words = domains[name]
+        inside = (low <= array) & (array <= high)
+        if not inside.all():
+            raise InputError(f"{name} must be {in_words}, not {array.flat[np.argmin(inside)]:g}.")
+        checked[name] = array
+    return checked

@@ -1,0 +1,74 @@
+"""All that inference knows of a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from gazedrift.arrays import Floats, Integers
+from gazedrift.data.data import Data
+
+Params = Mapping[str, ArrayLike]  # each a number, or one number per trial
+Checked = dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where a fit looks for one parameter."""
+
+    name: str
+    start: float
+    scale: float  # a large change; a standard error beyond it leaves the parameter undetermined
+    low: float
+    high: float
+    at_low: str = ""  # what an estimate at either limit means, and what to do
+    at_high: str = ""
+
+
+class Likelihood(Protocol):
+    """A model's likelihood for a fixed set of trials."""
+
+    @property
+    def unusable(self) -> pd.Series:
+        """Why the model cannot use a trial, indexed by row. Those trials add nothing."""
+
+    def check(self, params: Params, complete: bool = True) -> Checked:
+        """Return parameters as arrays, or say what is wrong with them."""
+
+    def loglik(self, params: Checked) -> Floats:
+        """One log density per trial. Raises `TrialBeyondLimits` rather than lose accuracy."""
+
+    def loglik_and_score(self, params: Checked) -> tuple[Floats, Checked]:
+        """The same, with its derivatives in each parameter."""
+
+    def traced(self, params: Mapping[str, Any]) -> Any:
+        """`loglik` as a JAX function."""
+
+    def take(self, rows: Integers) -> "Likelihood":
+        """The likelihood of some of the trials."""
+
+    def searches(self, fixed: Checked) -> list[Search]:
+        """The parameters that are left to fit, with starting values taken from the trials."""
+
+
+class Model(Protocol):
+    def likelihood(self, data: Data) -> Likelihood: ...
+
+    def conventions(self, data: Data) -> list[str]:
+        """What a reader must know to interpret the parameters."""
+
+    def cautions(self, data: Data) -> list[str]:
+        """What about these data could mislead."""
+
+    def equivalents(self, data: Data, table: pd.DataFrame) -> pd.DataFrame:
+        """Rows of a fit's table in other forms that papers print."""
+
+
+class TrialBeyondLimits(ArithmeticError):
+    """The trial in this row cannot be computed accurately at these parameters."""
+
+    def __init__(self, row: int, advice: str) -> None:
+        super().__init__(advice)
+        self.row = row

@@ -1,0 +1,27 @@
+"""Converts parameters between the time units that different tools use."""
+
+import numpy as np
+
+from gazedrift.errors import unknown_name
+from gazedrift.models.protocol import Params
+
+_MILLISECONDS = {"ms": 1.0, "10ms": 10.0, "s": 1000.0}
+_POWERS = {"d": 1.0, "sigma": 0.5, "sigma_option": 0.5, "theta": 0.0, "lapse": 0.0, "bias": 0.0}
+
+
+def convert_units(params: Params, source: str = "ms", target: str = "ms") -> Params:
+    """Express parameters per "ms" (gazedrift), "10ms" (aDDM-Toolbox) or "s" (HSSM, PyDDM).
+
+    The bound stays at 1, so d scales with the unit and sigma with its square root.
+    """
+    for unit in (source, target):
+        if unit not in _MILLISECONDS:
+            raise unknown_name("time unit", unit, _MILLISECONDS)
+    ratio = _MILLISECONDS[target] / _MILLISECONDS[source]
+    converted = {}
+    for name, value in params.items():
+        if name not in _POWERS:
+            raise unknown_name("parameter", name, _POWERS)
+        scaled = np.asarray(value, float) * ratio ** _POWERS[name]
+        converted[name] = scaled if scaled.ndim else float(scaled)
+    return converted

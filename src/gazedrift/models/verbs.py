@@ -1,0 +1,63 @@
+"""The public functions that evaluate a model at given parameters."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+
+from gazedrift.arrays import Floats
+from gazedrift.data.data import Data
+from gazedrift.errors import InputError, LimitError, counted, listed
+from gazedrift.models.protocol import Likelihood, Model, Params, TrialBeyondLimits
+
+
+def loglik(model: Model, data: Data, params: Params) -> Floats:
+    """The log density, per ms, of each trial's choice and decision time given its fixations.
+
+    Each parameter is a number, or an array with one entry per row of `data.trials`.
+    """
+    with _evaluating(model, data) as likelihood:
+        return likelihood.loglik(likelihood.check(params))
+
+
+def score(model: Model, data: Data, params: Params) -> pd.DataFrame:
+    """The gradient of `loglik`: one row per trial, and one column per given parameter."""
+    with _evaluating(model, data) as likelihood:
+        _, columns = likelihood.loglik_and_score(likelihood.check(params))
+    return pd.DataFrame(columns, index=data.trials.index)
+
+
+def jax_loglik(model: Model, data: Data) -> Callable[[Mapping[str, Any]], Any]:
+    """`loglik` as a function of the parameters that JAX can compile, batch and differentiate.
+
+    It has first derivatives only, and gives NaN where `loglik` would raise an error.
+    """
+    with _evaluating(model, data) as likelihood:
+        return likelihood.traced
+
+
+def likelihood_of(model: Model, data: Data) -> Likelihood:
+    if isinstance(model, type) or not hasattr(model, "likelihood"):
+        raise InputError("The first argument must be a model, such as gazedrift.ADDM().")
+    if not isinstance(data, Data):
+        raise InputError("The second argument must be Data. Get it from gazedrift.read(...).")
+    if len(data.trials) == 0:
+        raise InputError("The data have no trials.")
+    return model.likelihood(data)
+
+
+@contextmanager
+def _evaluating(model: Model, data: Data) -> Iterator[Likelihood]:
+    likelihood = likelihood_of(model, data)
+    if len(unusable := likelihood.unusable):
+        logging.getLogger("gazedrift").warning(
+            "The log-likelihood is 0 for %s with %s: rows %s.",
+            counted(len(unusable), "trial"), listed(unusable.unique()), listed(unusable.index),
+        )  # fmt: skip
+    try:
+        yield likelihood
+    except TrialBeyondLimits as error:
+        trial = data.describe_trial(error.row)
+        raise LimitError(f"The trial with {trial} cannot be computed accurately. {error}") from None
