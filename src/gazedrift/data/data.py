@@ -13,6 +13,7 @@ from gazedrift.errors import InputError, counted, listed
 
 VALUE = "value_"
 TRIAL_KEYS = ("subject", "block", "trial")
+_LOOKS = ("gaze", "duration")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ class Data:
         self.fixations = fixations
         self.excluded = trials[self.keys][:0].assign(reason="") if excluded is None else excluded
         self.notes = notes
-        self._converted: tuple[list[pd.Series], TrialArrays] | None = None
+        self._converted: tuple[list[np.ndarray], TrialArrays] | None = None
 
     @property
     def options(self) -> list[str]:
@@ -95,11 +96,15 @@ class Data:
     @property
     def arrays(self) -> TrialArrays:
         """The tables as arrays, converted again only after an edit."""
-        keys = self.keys
-        columns = [self.trials[name] for name in (*keys, "choice", *self._value_columns)]
-        columns += [self.fixations[name] for name in (*keys, "gaze", "duration")]
-        if self._converted is None or not _same(columns, self._converted[0]):
-            self._converted = ([column.copy() for column in columns], self._convert())
+        names = self.trials.columns.tolist()
+        keys = [key for key in TRIAL_KEYS if key in names and key in self.fixations]
+        values = [name for name in names if str(name).startswith(VALUE)]
+        contents = [np.array(values)]
+        for table, columns in ((self.trials, ("choice", *values)), (self.fixations, _LOOKS)):
+            for name in (*keys, *columns):
+                contents += _contents(table[name])
+        if self._converted is None or not _same(contents, self._converted[0]):
+            self._converted = ([part.copy() for part in contents], self._convert())
         return self._converted[1]
 
     def select(self, keep: ArrayLike) -> "Data":
@@ -162,8 +167,15 @@ class Data:
             raise InputError(f"The trial with {trial} {problem}.")
 
 
-def _same(columns: list[pd.Series], before: list[pd.Series]) -> bool:
-    return len(columns) == len(before) and all(
-        now.name == then.name and now.array.equals(then.array)
-        for now, then in zip(columns, before, strict=True)
-    )
+def _contents(column: pd.Series) -> list[np.ndarray]:
+    """A column as arrays that are quick to compare, and in which NaN equals NaN."""
+    cells = column.values
+    if isinstance(cells, pd.Categorical):
+        return [cells.codes, np.asarray(cells.categories)]
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "if":
+        return [cells.view(f"i{cells.itemsize}")]
+    return [column.to_numpy(object, na_value=None)]
+
+
+def _same(now: list[np.ndarray], before: list[np.ndarray]) -> bool:
+    return len(now) == len(before) and all(map(np.array_equal, now, before))

@@ -31,11 +31,9 @@ class _Slopes(NamedTuple):
 
 def batch_order(first: Integers, duration: Floats) -> Integers:
     """Order trials so that neighbours need about the same modes in each fixation."""
-    count = np.diff(first)
-    scale = np.minimum(np.floor(1.5 * np.log2(duration)), 13)
-    keys = [scale[np.minimum(first[:-1] + f, first[1:] - 1)] for f in range(4)]
-    shortest = np.minimum(np.minimum.reduceat(scale, first[:-1]), 10)
-    return np.lexsort((*keys, scale[first[1:] - 1], shortest, count))
+    octave = np.minimum(np.floor(np.log2(duration)), 9)
+    middle = [octave[np.minimum(first[:-1] + f, first[1:] - 1)] for f in (4, 3, 2, 1)]
+    return np.lexsort((octave[first[:-1]], *middle, octave[first[1:] - 1], np.diff(first)))
 
 
 @kernel("the two-option likelihood")
