@@ -79,8 +79,10 @@ def _clip(
     """Keep fixations within their trial, and count no moment twice."""
     begin, end = np.maximum(begin, 0), np.fmin(end, rt)
     continues = owner[1:] == owner[:-1]
-    switches = continues & (gaze[1:] != gaze[:-1])
-    end[:-1] = np.where(switches, np.minimum(end[:-1], begin[1:]), end[:-1])
+    run = np.cumsum(np.r_[True, ~continues | (gaze[1:] != gaze[:-1])])[: len(gaze)]
+    following = np.minimum(np.searchsorted(run, run, side="right"), len(run) - 1)
+    interrupted = (run[following] > run) & (owner[following] == owner)
+    end = np.where(interrupted, np.minimum(end, begin[following]), end)
     # Overlapping looks at one option, as from two eyes, make one look that covers both.
     covered = pd.Series(end).groupby(owner).cummax().to_numpy()
     begin[1:] = np.where(continues, np.maximum(begin[1:], covered[:-1]), begin[1:])

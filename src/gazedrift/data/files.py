@@ -70,9 +70,11 @@ def _delimited(path: Path, recognised: Callable[[list[str]], int]) -> Table:
     with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
         cells = pd.read_csv(
             io.StringIO("\n" * number + text.read()), sep=delimiter, skiprows=number,
-            names=range(len(header) + 1), index_col=False, dtype="category", na_filter=False,
+            names=range(len(header) + 1), index_col=False, dtype=object, na_filter=False,
             skip_blank_lines=False, skipinitialspace=True, low_memory=False,
         )  # fmt: skip
+    # Asked for categories, pandas would read 007 as 7.
+    cells = pd.DataFrame({i: pd.Categorical.from_codes(*pd.factorize(cells[i])) for i in cells})
     surplus = _filled(cells.pop(len(header)))
     if surplus.any():
         raise InputError(

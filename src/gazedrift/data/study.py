@@ -188,6 +188,14 @@ def _to_milliseconds(
 
 def _order(table: Table, rows: pd.DataFrame, owner: Integers) -> Integers:
     """Sort rows by trial and time, after making sure that they fit in their trials."""
+    if "onset" not in rows and not table.has(ORDINAL):
+        resumed = np.r_[False, (np.diff(owner) != 0) & (owner[1:] <= np.maximum.accumulate(owner)[:-1])]
+        table.require(
+            ~resumed,
+            "trial",
+            "returns to a trial that had ended. Keep each trial's rows together and in order, or add "
+            "an 'onset' column. If trial numbers restart in each block, add a column named 'block'.",
+        )
     late = _gaze_over_rt(rows, owner) > 1.5
     if "onset" in rows:
         late = (rows["onset"] >= rows["rt"]).groupby(owner).transform("all").to_numpy()
@@ -205,11 +213,4 @@ def _order(table: Table, rows: pd.DataFrame, owner: Integers) -> Integers:
         repeated = pd.MultiIndex.from_arrays([owner, ordinal]).duplicated()
         table.require(~repeated & ~np.isnan(ordinal), ORDINAL, "is no new number in its trial.")
         return np.lexsort((ordinal, owner))
-    resumed = np.r_[False, (np.diff(owner) != 0) & (owner[1:] <= np.maximum.accumulate(owner)[:-1])]
-    table.require(
-        ~resumed,
-        "trial",
-        "returns to a trial that had ended. Keep each trial's rows together and in order, or add "
-        "an 'onset' column. If trial numbers restart in each block, add a column named 'block'.",
-    )
     return np.arange(len(rows))

@@ -138,9 +138,7 @@ def differentiate(
 @inlined
 def _point_source(start: Lanes, modes: Floats, kept: int, cosines: bool) -> None:
     """Write 2 sin(k π u), or 2 cos(k π u), at u = (1 - start) / 2, by repeated rotation."""
-    turn_sin, turn_cos = spread(1.0), spread(0.0)
-    if lanes.total(lanes.absolute(start)) > 0:
-        turn_sin, turn_cos = lanes.cos(start * (np.pi / 2)), lanes.sin(start * (np.pi / 2))
+    turn_sin, turn_cos = lanes.cos(start * (np.pi / 2)), lanes.sin(start * (np.pi / 2))
     sin, cos = spread(0.0), spread(2.0)
     for k in range(1, kept + 1):
         sin, cos = sin * turn_cos + cos * turn_sin, cos * turn_cos - sin * turn_sin

@@ -11,7 +11,7 @@ from gazedrift.kernels.lattice_plan import Stretch, plan, squared_distance
 from gazedrift.kernels.lattice_walk import Gaussian
 from gazedrift.kernels.paths import Paths, Process, from_kernel_units, to_kernel_units
 
-MOST_NODE_STEPS = 4e9  # a few seconds for one trial
+MOST_NODE_STEPS = 1e10  # a few seconds for one trial
 _MOST_ENERGY = 1e5  # Σ (1 + velocity²) variance; no plan for more could be afforded
 _WIDEST_TILT = 600.0  # the range of log densities across one grid that a float can hold
 
@@ -99,5 +99,7 @@ def _work(stretch: Stretch, velocity: Floats) -> float:
     extent = (grid.depth + max(grid.left, grid.right)) / grid.n
     if extent * math.sqrt(squared_distance(velocity[f, 0], velocity[f, 1])) > _WIDEST_TILT:
         return np.inf
-    # Each stretch also keeps its states, which the constant holds to about a gigabyte.
-    return (steps + 100) * (grid.left + grid.right + 1) * grid.depth
+    # Each stretch also keeps its states, which the last term holds to about a gigabyte.
+    width = min(grid.depth, 2 * grid.n)
+    rows = grid.left + grid.right + 1
+    return steps * (rows + grid.depth - width) * width + 200 * rows * grid.depth

@@ -11,7 +11,6 @@ from gazedrift.data.data import TrialArrays
 from gazedrift.models.protocol import Checked, Search
 
 MOST_LAPSES = 0.25
-_THETA_LIMIT = 10.0
 _TOO_FEW = "There are probably too few trials. Fit more trials together, or fix a parameter."
 
 
@@ -36,6 +35,10 @@ def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
     d = float(np.linalg.lstsq(summed[:, None], ended, rcond=None)[0][0])
     d = float(np.clip(d, 0.05 * unit, 3 * unit))
     sigma = max(0.8 / math.sqrt(np.median(time)), 0.002)
+    # A few trials can be fitted ever better with ever more drift over noise, on ever finer
+    # lattices, so the limits open up with the number of trials.
+    room = 1 + len(time) / 8
+    quietest, fastest, widest = sigma / min(room, 10), unit * min(3 * room, 300), min(2 * room, 10)
 
     reversed_coding = (
         "Choices do not favour higher values. Check that choice, gaze and the value columns "
@@ -51,9 +54,9 @@ def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
     )
     strong_bias = "Nearly all choices are one option's. Check the coding of choice."
     return [
-        Search("d", d, max(d, unit), 0.0, 300 * unit, reversed_coding, _TOO_FEW),
-        Search("sigma", sigma, sigma, sigma / 10, sigma * 10, _TOO_FEW, _TOO_FEW),
-        Search("theta", theta, 2.0, -_THETA_LIMIT, _THETA_LIMIT, no_value_effect, no_value_effect),
+        Search("d", d, max(d, unit), 0.0, fastest, reversed_coding, _TOO_FEW),
+        Search("sigma", sigma, sigma, quietest, sigma * 10, _TOO_FEW, _TOO_FEW),
+        Search("theta", theta, 2.0, -widest, widest, no_value_effect, no_value_effect),
         Search("bias", 0.0, 1.0, -0.95, 0.95, strong_bias, strong_bias),
         Search("lapse", 0.02, MOST_LAPSES, 0.0, MOST_LAPSES, at_high=many_lapses),
     ]

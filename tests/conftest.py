@@ -1,0 +1,26 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+import gazedrift as gd
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if not os.environ.get("GAZEDRIFT_DATA"):
+        pytest.skip("set GAZEDRIFT_DATA to a folder with the public data sets")
+    return os.environ["GAZEDRIFT_DATA"]
+
+
+@pytest.fixture(scope="session")
+def data2010(data_folder):
+    return gd.datasets.krajbich2010()
+
+
+@pytest.fixture(scope="session")
+def data2011(data_folder):
+    return gd.datasets.krajbich2011()

@@ -1,0 +1,72 @@
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from cases import PAPER, native_table
+from slow_methods import walked_cases
+
+import gazedrift as gd
+from gazedrift.cli import main
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    table = native_table(walked_cases(200, 2, PAPER, seed=1), people=2)
+    path = tmp_path_factory.mktemp("study") / "study.csv"
+    table.assign(subject=table["subject"].map({0: "=1+1", 1: "<b>x</b>"})).to_csv(path, index=False)
+    return str(path)
+
+
+def test_fit_writes_the_table_that_python_gives(study, tmp_path, capsys):
+    assert main(["fit", study, "--by", "subject", "--fix", "theta=1", "--out", str(tmp_path)]) == 0
+    written = pd.read_csv(tmp_path / "parameters.csv")
+    expected = gd.fit(gd.ADDM(), gd.read(study), by="subject", fix={"theta": 1}).table
+    assert set(written.pop("subject")) == {"'=1+1", "<b>x</b>"}
+    pd.testing.assert_frame_equal(written, expected.drop(columns="subject"))
+    printed = capsys.readouterr().out
+    assert "Converged in 2 of 2 fits" in printed
+    assert (tmp_path / "summary.txt").read_text(encoding="utf-8") in printed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--fix", "thet=1"], "Did you mean 'theta'"),
+        (["--fix", "theta"], "NAME=NUMBER"),
+        (["--fix", "theta=0,3"], "NAME=NUMBER"),
+        (["--fix", "lapse=2"], "from 0 to 1"),
+        (["--by", "subjet"], "Did you mean 'subject'"),
+        (["--motor", "-5"], "motor must be"),
+        (["--out", "{study}/results"], "cannot be written"),
+        (["missing.csv"], "missing.csv cannot be opened"),
+    ],
+)
+def test_bad_input_gets_one_paragraph(study, arguments, message, capsys):
+    assert main(["fit", study, *(each.format(study=study) for each in arguments)]) == 1
+    printed = capsys.readouterr()
+    assert message in printed.err
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+
+
+def test_demo(capsys):
+    assert main(["demo"]) == 0
+    assert "Converged" in capsys.readouterr().out
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, gazedrift.cli as c; c.main(['fit', '--help']); print(*sys.modules)"
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert not {b"jax", b"numba", b"pandas"} & set(run.stdout.split())
+
+
+def test_compilation_is_announced_once_and_then_cached(study, tmp_path):
+    command = [sys.executable, "-m", "gazedrift", "fit", study]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.run(command, capture_output=True, check=True, env=environment) for _ in range(2)
+    )
+    assert first.stderr.count(b"Compiling the two-option likelihood") == 1
+    assert b"Compiling" not in second.stderr
+    assert first.stdout == second.stdout
