@@ -54,6 +54,17 @@ def test_the_scale_of_the_values_does_not_matter(pairs, factor):
     assert rows(fit).loc["d", "se"] == pytest.approx(rows(plain).loc["d", "se"] / factor, rel=1e-6)
 
 
+def test_values_with_a_large_offset():
+    cases = walked_cases(400, 2, PAPER | {"theta": 1}, seed=3)
+    data = as_data(cases)
+    plain = gd.fit(MODEL, data, fix={"theta": 1})
+    data.trials[["value_a", "value_b"]] += 5000
+    assert gd.fit(MODEL, data, fix={"theta": 1}).params == pytest.approx(plain.params, rel=1e-3)
+    free = gd.fit(MODEL, data)
+    assert free.converged
+    assert 0 <= free.loglik - plain.loglik < 4
+
+
 def test_copies_of_a_trial_within_a_person_do_not_shrink_the_clustered_error(pairs):
     table = native_table(pairs[:300], people=20)
     fourfold = pd.concat([table.assign(trial=table["trial"] + 1000 * copy) for copy in range(4)])

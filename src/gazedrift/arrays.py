@@ -1,10 +1,12 @@
 """Array types for annotations, and rows of unequal length stored end to end."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
 
 

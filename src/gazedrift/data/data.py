@@ -160,7 +160,9 @@ class Data:
         self._require(positive, "has a duration that is not a positive number", owner)
         return arrays
 
-    def _require(self, holds: Booleans, problem: str, rows: Integers | None = None) -> None:
+    def _require(
+        self, holds: Booleans | np.bool_, problem: str, rows: Integers | None = None
+    ) -> None:
         if not holds.all():
             at = int(np.argmin(holds))
             trial = self.describe_trial(at if rows is None else int(rows[at]))
@@ -174,7 +176,7 @@ def _contents(column: pd.Series) -> list[np.ndarray]:
         return [cells.codes, np.asarray(cells.categories)]
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "if":
         return [cells.view(f"i{cells.itemsize}")]
-    return [column.to_numpy(object, na_value=None)]
+    return [column.to_numpy(object, na_value=np.inf)]
 
 
 def _same(now: list[np.ndarray], before: list[np.ndarray]) -> bool:

@@ -75,13 +75,13 @@ def _delimited(path: Path, recognised: Callable[[list[str]], int]) -> Table:
         )  # fmt: skip
     # Asked for categories, pandas would read 007 as 7.
     cells = pd.DataFrame({i: pd.Categorical.from_codes(*pd.factorize(cells[i])) for i in cells})
-    surplus = _filled(cells.pop(len(header)))
+    surplus = _filled(cells.iloc[:, -1])
     if surplus.any():
         raise InputError(
             f"{path}, row {number + 1 + surplus.argmax()} has more cells than the header's "
             f"{len(header)}. A cell that contains {delimiter!r} needs quotation marks."
         )
-    table = _table(str(path), cells.set_axis(header, axis="columns"), number + 1)
+    table = _table(str(path), cells.iloc[:, :-1].set_axis(header, axis="columns"), number + 1)
     return replace(table, delimiter=delimiter)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -96,7 +97,7 @@ def _is_structural(column: str) -> bool:
     return column.startswith(VALUE) or column in ("block", "onset")
 
 
-def _names(table: Table, column: str) -> Integers | pd.Categorical:
+def _names(table: Table, column: str) -> "Integers | pd.Categorical[str]":
     """Whole numbers if all names are plain ones, and text otherwise."""
     codes, names = table.labels(column)
     table.require(codes != names.index(""), column, f"leaves this row without a {column}.")
@@ -105,7 +106,7 @@ def _names(table: Table, column: str) -> Integers | pd.Categorical:
     return pd.Categorical.from_codes(codes, pd.Index(names)).remove_unused_categories()
 
 
-def _options(table: Table, column: str, options: list[str]) -> pd.Categorical:
+def _options(table: Table, column: str, options: list[str]) -> "pd.Categorical[str]":
     codes, names = table.labels(column)
     known = dict.fromkeys(MISSING, -1) | {column_key(name): i for i, name in enumerate(options)}
     found = np.array([known.get(column_key(name), -2) for name in names])[codes]
@@ -118,7 +119,7 @@ def _options(table: Table, column: str, options: list[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(found, pd.Index(options))
 
 
-def _covariate(table: Table, column: str) -> object:
+def _covariate(table: Table, column: str) -> Any:
     cells = table.cells[column]
     if table.delimiter is None:
         return cells.array
@@ -189,12 +190,15 @@ def _to_milliseconds(
 def _order(table: Table, rows: pd.DataFrame, owner: Integers) -> Integers:
     """Sort rows by trial and time, after making sure that they fit in their trials."""
     if "onset" not in rows and not table.has(ORDINAL):
-        resumed = np.r_[False, (np.diff(owner) != 0) & (owner[1:] <= np.maximum.accumulate(owner)[:-1])]
+        resumed = np.r_[
+            False, (np.diff(owner) != 0) & (owner[1:] <= np.maximum.accumulate(owner)[:-1])
+        ]
         table.require(
             ~resumed,
             "trial",
-            "returns to a trial that had ended. Keep each trial's rows together and in order, or add "
-            "an 'onset' column. If trial numbers restart in each block, add a column named 'block'.",
+            "returns to a trial that had ended. Keep each trial's rows together and in order, "
+            "or add an 'onset' column. If trial numbers restart in each block, "
+            "add a column named 'block'.",
         )
     late = _gaze_over_rt(rows, owner) > 1.5
     if "onset" in rows:

@@ -132,7 +132,7 @@ class Table:
     @cached_property
     def _decimal_mark(self) -> str | None:
         """The mark that the table's unambiguous numbers use, if they use one and agree."""
-        texts = pd.concat([self.distinct(column)[1] for column in self.cells])
+        texts = pd.concat([self.distinct(column)[1] for column in self.cells.columns])
         texts = texts[~texts.str.fullmatch(_EITHER)]
         comma, point = (
             texts.str.fullmatch(form).any() for form in (_COMMA_DECIMAL, _POINT_DECIMAL)

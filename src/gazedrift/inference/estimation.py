@@ -103,7 +103,7 @@ def estimate(likelihood: Likelihood, fixed: Checked, person: Integers) -> Estima
 
 
 def _determined_directions(scores: Floats, free: Booleans) -> tuple[Floats, Booleans]:
-    """A basis of the directions that move some trial's likelihood, and the parameters outside it."""
+    """A basis of the directions that move the likelihood, and the parameters not within it."""
     size = np.linalg.norm(scores[:, free], axis=0)
     centred = (scores - scores.mean(axis=0))[:, free] / size
     strengths, directions = np.linalg.eigh(centred.T @ centred)
@@ -127,7 +127,7 @@ def _information(surface: _Surface, top: Point, free: Booleans) -> Floats:
 
 
 def _profile_end(surface: _Surface, top: Point, i: int, drop: float) -> float:
-    """How far from its limit parameter `i` can go before the best log-likelihood falls by `drop`."""
+    """Where the profile log-likelihood of parameter `i` has fallen by `drop` from its limit."""
     origin = top.position[i]
     inwards = 1.0 if origin <= surface.low[i] else -1.0
     span = surface.high[i] - surface.low[i]

@@ -27,8 +27,9 @@ def findings(estimate: Estimate) -> list[str]:
     if len(vague):
         fixable = vague["parameter"].iloc[-1]
         found.append(
-            f"These trials cannot determine {listed(vague['parameter'])}. That takes enough trials, "
-            f"with values that differ between options and gaze that varies. Add trials, or fix {fixable}."
+            f"These trials cannot determine {listed(vague['parameter'])}. That takes enough "
+            "trials, with values that differ between options and gaze that varies. "
+            f"Add trials, or fix {fixable}."
         )
     return found
 

@@ -106,7 +106,7 @@ def _base_nodes(velocity: Floats, ends: Floats, free: float, fineness: float) ->
         if ends[f + 1] > free:
             a, b = velocity[f, 0], velocity[f, 1]
             along = max(a - b / 2, b - a / 2, -(a + b) / 2)
-            squared_speed = 0.45 * along**2 + 1 / duration**2
+            squared_speed = 0.58 * along**2 + 1 / duration**2
             error += (ends[f + 1] - max(ends[f], free)) * squared_speed**3
             if ends[f] > free:
                 error += 0.7 * squared_distance(a - velocity[f - 1, 0], b - velocity[f - 1, 1]) ** 2

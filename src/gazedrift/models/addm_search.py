@@ -21,6 +21,14 @@ def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
     # The d at which a typical value alone would reach the bound in a typical time
     unit = 1 / (np.median(time) * (math.sqrt(np.mean(values[offered] ** 2)) or 1.0))
 
+    # The same for a typical difference, which is far larger if all values share a large offset
+    spread = np.mean(np.nanstd(trials.values, axis=1))
+    contrast = 1 / (np.median(time) * spread) if spread * unit * np.median(time) > 1e-9 else 0.0
+    # A few trials can be fitted ever better with ever more drift over noise, on ever finer
+    # lattices, so the limits open up with the number of trials.
+    room = min(len(time) / 8, 100)
+    fastest, widest = 3 * unit * (1 + room) + contrast * room, min(2 + 2 * room, 10)
+
     # Regress where each trial ended, with the choice 1 ahead, on what its drift had added up to.
     def centred(evidence: np.ndarray) -> np.ndarray:
         mean = evidence.sum(axis=1, keepdims=True) / offered.sum(axis=1, keepdims=True)
@@ -33,12 +41,9 @@ def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
     theta = float(np.clip(both[1] / both[0], -0.5, 1.5)) if both[0] > 0 else 0.5
     summed = attended + float(np.mean(fixed.get("theta", theta))) * ignored
     d = float(np.linalg.lstsq(summed[:, None], ended, rcond=None)[0][0])
-    d = float(np.clip(d, 0.05 * unit, 3 * unit))
+    d = float(np.clip(d, 0.05 * unit, min(3 * max(unit, contrast), fastest)))
     sigma = max(0.8 / math.sqrt(np.median(time)), 0.002)
-    # A few trials can be fitted ever better with ever more drift over noise, on ever finer
-    # lattices, so the limits open up with the number of trials.
-    room = 1 + len(time) / 8
-    quietest, fastest, widest = sigma / min(room, 10), unit * min(3 * room, 300), min(2 * room, 10)
+    quietest = sigma / min(1 + room, 10)
 
     reversed_coding = (
         "Choices do not favour higher values. Check that choice, gaze and the value columns "

@@ -57,11 +57,13 @@ def _native(table: Table) -> Table:
 
     layout = min(_LAYOUTS, key=lambda layout: len(missing(layout)) / len(layout.COLUMNS))
     if missing(layout):
-        found = listed((repr(table.headers[column][:30]) for column in table.cells), most=25)
+        found = listed(
+            (repr(table.headers[column][:30]) for column in table.cells.columns), most=25
+        )
         raise InputError(
             f"{table.source} has no column {listed(map(repr, missing(layout)), 'or')}. It has "
-            f"{found or 'none'}. A table needs one row per fixation, with {listed(native.COLUMNS)}, "
-            "and a value column for each option, such as value_left."
+            f"{found or 'none'}. A table needs one row per fixation, with "
+            f"{listed(native.COLUMNS)}, and a value column for each option, such as value_left."
         )
     if table.cells.empty:
         raise InputError(f"{table.source} has a header but no rows.")
