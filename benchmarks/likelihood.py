@@ -27,7 +27,8 @@ def main() -> None:
     if python:
         sample = pairs.select(np.arange(len(pairs.trials)) % 19 == 0)
         trials, exact = sample.arrays, gd.loglik(model, sample, PAPER)
-        durations = pd.DataFrame(np.split(trials.duration, trials.first[1:-1])).fillna(0).to_numpy()
+        durations = np.zeros((len(exact), np.diff(trials.first).max()))
+        durations[np.arange(durations.shape[1]) < np.diff(trials.first)[:, None]] = trials.duration
         for script in ("hssm_likelihood.py", "pyddm_likelihood.py"):
             peer = run_peer(
                 python, script, durations=durations, values=trials.values, choice=trials.choice,

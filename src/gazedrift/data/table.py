@@ -101,7 +101,7 @@ class Table:
             doubtful = ~np.isfinite(values) & ~texts.str.lower().isin(MISSING).to_numpy()
         return values[codes], doubtful[codes]
 
-    def coded(self, column: str, meanings: Mapping[float, str]) -> pd.Categorical:
+    def coded(self, column: str, meanings: Mapping[float, str]) -> "pd.Categorical[str]":
         """Translate a column of numeric codes into names."""
         numbers = self.numbers(column)
         codes = pd.Index(list(meanings), dtype=float).get_indexer(pd.Index(numbers))
@@ -109,7 +109,7 @@ class Table:
         self.require((codes >= 0) | np.isnan(numbers), column, f"is not {allowed}.")
         return pd.Categorical.from_codes(codes, pd.Index(list(meanings.values())))
 
-    def one_hot(self, meanings: Mapping[str, str]) -> pd.Categorical:
+    def one_hot(self, meanings: Mapping[str, str]) -> "pd.Categorical[str]":
         """Translate columns of 0 and 1, at most one of which is 1 in a row, into names."""
         codes = np.full(len(self.cells), -1)
         for code, column in enumerate(meanings):

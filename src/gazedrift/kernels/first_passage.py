@@ -59,7 +59,7 @@ class FirstPassage:
         A trial with no fixation gets 0. If any gets NaN, it is beyond the lattice's limits,
         and the others may not have been computed.
         """
-        process = Process(*(np.require(part, np.float64, "CW") for part in process))
+        process = Process(*(np.require(part, np.float64, ["C", "W"]) for part in process))
         result = np.zeros(len(process.sigma))
         rows = len(result) if gradient else 0
         slopes = Process(*(np.zeros((rows, *part.shape[1:])) for part in process))

@@ -19,11 +19,12 @@ def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
     trials, time = trials.take(np.flatnonzero(time > 0)), time[time > 0]
     offered, values = trials.offered, np.nan_to_num(trials.values)
     # The d at which a typical value alone would reach the bound in a typical time
-    unit = 1 / (np.median(time) * (math.sqrt(np.mean(values[offered] ** 2)) or 1.0))
+    typical = float(np.median(time))
+    unit = 1 / (typical * (math.sqrt(np.mean(values[offered] ** 2)) or 1.0))
 
     # The same for a typical difference, which is far larger if all values share a large offset
-    spread = np.mean(np.nanstd(trials.values, axis=1))
-    contrast = 1 / (np.median(time) * spread) if spread * unit * np.median(time) > 1e-9 else 0.0
+    spread = float(np.mean(np.nanstd(trials.values, axis=1)))
+    contrast = 1 / (typical * spread) if spread * unit * typical > 1e-9 else 0.0
     # A few trials can be fitted ever better with ever more drift over noise, on ever finer
     # lattices, so the limits open up with the number of trials.
     room = min(len(time) / 8, 100)
@@ -42,7 +43,7 @@ def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
     summed = attended + float(np.mean(fixed.get("theta", theta))) * ignored
     d = float(np.linalg.lstsq(summed[:, None], ended, rcond=None)[0][0])
     d = float(np.clip(d, 0.05 * unit, min(3 * max(unit, contrast), fastest)))
-    sigma = max(0.8 / math.sqrt(np.median(time)), 0.002)
+    sigma = max(0.8 / math.sqrt(typical), 0.002)
     quietest = sigma / min(1 + room, 10)
 
     reversed_coding = (

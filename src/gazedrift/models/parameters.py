@@ -20,7 +20,7 @@ class Domain(NamedTuple):
 def as_arrays(params: Params, domains: Mapping[str, Domain], trials: int) -> Checked:
     if not isinstance(params, Mapping):
         raise InputError(f"Give parameters as a dict of names and values, not as {params!r:.80}.")
-    checked = {}
+    checked: Checked = {}
     for name, value in params.items():
         if name not in domains:
             raise unknown_name("parameter", name, domains)
