@@ -66,6 +66,8 @@ class Data:
         fixations: One row per fixation on an option, in order: subject, trial, gaze, duration.
         excluded: One row per trial that was left out, with its reason.
         notes: What was converted or repaired in reading.
+        seed: What simulated these data, or None if they are real.
+        paths: The evidence over time, if a simulation was asked to record it.
 
     The tables may be edited, for example to add a condition or rescale the values.
     """
@@ -76,11 +78,14 @@ class Data:
         fixations: pd.DataFrame,
         excluded: pd.DataFrame | None = None,
         notes: tuple[str, ...] = (),
+        seed: int | None = None,
     ) -> None:
         self.trials = trials
         self.fixations = fixations
         self.excluded = trials[self.keys][:0].assign(reason="") if excluded is None else excluded
         self.notes = notes
+        self.seed = seed
+        self.paths: pd.DataFrame | None = None
         self._converted: tuple[list[np.ndarray], TrialArrays] | None = None
 
     @property
@@ -96,16 +101,22 @@ class Data:
     @property
     def arrays(self) -> TrialArrays:
         """The tables as arrays, converted again only after an edit."""
-        names = self.trials.columns.tolist()
-        keys = [key for key in TRIAL_KEYS if key in names and key in self.fixations]
-        values = [name for name in names if str(name).startswith(VALUE)]
-        contents = [np.array(values)]
-        for table, columns in ((self.trials, ("choice", *values)), (self.fixations, _LOOKS)):
-            for name in (*keys, *columns):
-                contents += _contents(table[name])
-        if self._converted is None or not _same(contents, self._converted[0]):
-            self._converted = ([part.copy() for part in contents], self._convert())
+        if self._converted is None or not _same(self._contents(), self._converted[0]):
+            return self.remember(self._convert())
         return self._converted[1]
+
+    @property
+    def simulated(self) -> bool:
+        return self.seed is not None
+
+    def remember(self, arrays: TrialArrays) -> TrialArrays:
+        """Keep arrays that are known to match the tables as they now stand."""
+        self._converted = ([part.copy() for part in self._contents()], arrays)
+        return arrays
+
+    def to_table(self) -> pd.DataFrame:
+        """The native table, with one row per fixation, which `read` turns back into these data."""
+        return self.trials.merge(self.fixations, on=self.keys)
 
     def select(self, keep: ArrayLike) -> "Data":
         """The trials for which `keep` is true, with their fixations."""
@@ -114,15 +125,17 @@ class Data:
             raise InputError(f"Give one true or false for each of the {len(self.trials)} trials.")
         owner = self._owners()
         fixations = self.fixations[keep[owner] & (owner >= 0)].reset_index(drop=True)
-        return Data(self.trials[keep].reset_index(drop=True), fixations, self.excluded, self.notes)
+        trials = self.trials[keep].reset_index(drop=True)
+        return Data(trials, fixations, self.excluded, self.notes, self.seed)
 
     def describe_trial(self, row: int) -> str:
         return ", ".join(f"{key} {self.trials[key].iloc[row]}" for key in self.keys)
 
     def __repr__(self) -> str:
         people = counted(self.trials["subject"].nunique(), "person", "people")
+        origin = f"Simulated with seed {self.seed}: " if self.simulated else ""
         return (
-            f"{people}, {counted(len(self.trials), 'trial')}, "
+            f"{origin}{people}, {counted(len(self.trials), 'trial')}, "
             f"{counted(len(self.fixations), 'fixation')}; options {listed(self.options)}; "
             f"{counted(len(self.excluded), 'trial')} excluded"
         )
@@ -130,6 +143,17 @@ class Data:
     @property
     def _value_columns(self) -> list[str]:
         return [VALUE + option for option in self.options]
+
+    def _contents(self) -> list[np.ndarray]:
+        """All that `arrays` depends on."""
+        names = self.trials.columns.tolist()
+        keys = [key for key in TRIAL_KEYS if key in names and key in self.fixations]
+        values = [name for name in names if str(name).startswith(VALUE)]
+        contents = [np.array(values)]
+        for table, columns in ((self.trials, ("choice", *values)), (self.fixations, _LOOKS)):
+            for name in (*keys, *columns):
+                contents += _comparable(table[name])
+        return contents
 
     def _owners(self) -> Integers:
         """Each fixation's row in `trials`, or -1 if its trial has been removed."""
@@ -169,7 +193,7 @@ class Data:
             raise InputError(f"The trial with {trial} {problem}.")
 
 
-def _contents(column: pd.Series) -> list[np.ndarray]:
+def _comparable(column: pd.Series) -> list[np.ndarray]:
     """A column as arrays that are quick to compare, and in which NaN equals NaN."""
     cells = column.values
     if isinstance(cells, pd.Categorical):

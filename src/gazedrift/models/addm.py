@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 
 from gazedrift.arrays import Floats
 from gazedrift.data.data import Data, TrialArrays
-from gazedrift.errors import InputError, listed
+from gazedrift.errors import InputError, listed, unknown_name
 from gazedrift.kernels.first_passage import MOST_OPTIONS
 from gazedrift.kernels.paths import Process
 from gazedrift.models import addm_search
@@ -20,6 +20,7 @@ from gazedrift.models.diffusion import DiffusionLikelihood
 from gazedrift.models.parameters import Domain, as_arrays
 from gazedrift.models.protocol import Checked, Likelihood, Params, Search
 
+_STOPPING = ("best_vs_next", "best_vs_average")
 _NOISE = Domain(1e-4, 1e3, "from 0.0001 to 1000 (per root millisecond; the papers have 0.02)")
 _DOMAINS = {
     "d": Domain(),
@@ -42,6 +43,8 @@ class ADDM:
     `sigma_option` for that of each), and optionally `lapse` and, for two options, `bias`.
 
     Args:
+        stopping: Whether a lead is measured over the next best option or over the mean of the
+            others. The second can be simulated, but has no likelihood for more than two options.
         bias: Whether fits estimate a head start for the first option.
         motor: How many ms at the end of each trial's gaze came after the decision.
         lapse_median: The median decision time of a lapse, in ms.
@@ -50,6 +53,7 @@ class ADDM:
             are about 8 times smaller and take about 12 times as long.
     """
 
+    stopping: Literal["best_vs_next", "best_vs_average"] = "best_vs_next"
     bias: bool = False
     motor: float = 0.0
     lapse_median: float = 1500.0
@@ -57,6 +61,8 @@ class ADDM:
     resolution: float = 1.0
 
     def __post_init__(self) -> None:
+        if self.stopping not in _STOPPING:
+            raise unknown_name("stopping rule", self.stopping, _STOPPING)
         if not isinstance(self.bias, bool):
             raise InputError("bias says whether to fit a bias. Give its value as a parameter.")
         limits = {
@@ -99,6 +105,8 @@ class ADDM:
                     f"The likelihood covers two or three options, but the trial with "
                     f"{data.describe_trial(int(sizes.argmax()))} offers {sizes.max()}."
                 )
+            if sizes.max() > 2 and self.stopping != "best_vs_next":
+                raise InputError(f"{self.stopping} can be simulated, but has no likelihood yet.")
             trials.derived[self] = DiffusionLikelihood(self, trials.without_last(self.motor))
         likelihood: Likelihood = trials.derived[self]
         return likelihood

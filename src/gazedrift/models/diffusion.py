@@ -121,6 +121,11 @@ class DiffusionLikelihood:
         return density, slopes
 
 
+def process_on_host(model: DiffusionModel, params: Checked, values: Floats) -> Process:
+    with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
+        return Process(*map(np.array, _process(model, params, values)))
+
+
 def _padded_size(count: int) -> int:
     """Few distinct sizes, since JAX compiles anew for each."""
     step = max(256, 2 ** (count.bit_length() - 3))

@@ -38,9 +38,13 @@ def jax_loglik(model: Model, data: Data) -> Callable[[Mapping[str, Any]], Any]:
         return likelihood.traced
 
 
-def likelihood_of(model: Model, data: Data) -> Likelihood:
+def require_model(model: Model) -> None:
     if isinstance(model, type) or not hasattr(model, "likelihood"):
         raise InputError("The first argument must be a model, such as gazedrift.ADDM().")
+
+
+def likelihood_of(model: Model, data: Data) -> Likelihood:
+    require_model(model)
     if not isinstance(data, Data):
         raise InputError("The second argument must be Data. Get it from gazedrift.read(...).")
     if len(data.trials) == 0:

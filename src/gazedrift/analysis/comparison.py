@@ -1,0 +1,108 @@
+"""A study's curves beside those of simulated models, and how well they agree."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, stdtr
+
+from gazedrift.analysis.curve import Curve, added
+from gazedrift.analysis.curves import CURVES
+from gazedrift.analysis.measures import Measures
+from gazedrift.data.data import Data
+from gazedrift.errors import InputError
+
+DATA = "data"
+Simulations = Data | Iterable[Data]
+
+
+class Comparison:
+    """The curves of a study, and of any simulations of it in the same bins.
+
+    Args:
+        data: The study.
+        models: By name, simulated Data, or chunks of it from `simulate_in_chunks`. Each chunk
+            is summed and then let go.
+        curves: Which curves to compute. All, by default.
+    """
+
+    def __init__(
+        self,
+        data: Data,
+        models: Mapping[str, Simulations] | None = None,
+        curves: Sequence[Curve] = CURVES,
+    ) -> None:
+        measures = Measures(data)
+        self.curves, self.options, self.simulated = tuple(curves), data.options, data.simulated
+        self.models = list(models or {})
+        if DATA in self.models:
+            raise InputError(f"Give the model another name than {DATA!r}.")
+        widths = measures.widths
+        self._totals = {DATA: {each: each.totals(measures, widths) for each in curves}}
+        for name, chunks in (models or {}).items():
+            totals = self._totals[name] = {}
+            for chunk in [chunks] if isinstance(chunks, Data) else chunks:
+                if chunk.options != data.options:
+                    raise InputError(f"{name} was simulated with other options than the data's.")
+                simulated = Measures(chunk)
+                for each in curves:
+                    more = each.totals(simulated, widths)
+                    totals[each] = added([totals[each], more]) if each in totals else more
+
+    def table(self, curve: Curve) -> pd.DataFrame:
+        """The curve for the data, and for each model in the data's bins, named in `source`."""
+        observed = curve.summary(self._totals[DATA][curve])
+        tables = {DATA: observed}
+        for name in self.models:
+            whole = curve.summary(self._totals[name][curve], cut=False)
+            tables[name] = observed[["series", "x"]].merge(whole)
+        return pd.concat(tables, names=["source"]).reset_index("source").reset_index(drop=True)
+
+    def goodness_of_fit(self) -> pd.DataFrame:
+        """The 2011 paper's tests, as reconstructed from its text. A small p means a misfit.
+
+        Choice curves get χ² over bins, against the simulated probability. Continuous curves get
+        weighted least squares of data minus model on x, with t tests of slope and intercept.
+        """
+        rows = []
+        for name in self.models:
+            for curve in self.curves:
+                tests = {"choice": self._chi_squared, "continuous": self._weighted_line}
+                if curve.kind in tests:
+                    rows += [(name, curve.name, *row) for row in tests[curve.kind](curve, name)]
+        return pd.DataFrame(rows, columns=["model", "curve", "test", "statistic", "df", "p"])
+
+    def _chi_squared(self, curve: Curve, name: str) -> list[tuple[str, float, int, float]]:
+        shown = curve.summary(self._totals[DATA][curve])["x"]
+        observed, simulated = (
+            self._totals[source][curve].groupby("x")[["n", "sum"]].sum().reindex(shown)
+            for source in (DATA, name)
+        )
+        # Half a case on each side keeps a probability of 0 or 1 from dividing by zero.
+        chance = (simulated["sum"] + 0.5) / (simulated["n"] + 1)
+        expected = observed["n"] * chance
+        terms = ((observed["sum"] - expected) ** 2 / (expected * (1 - chance))).dropna()
+        statistic = float(terms.sum()) if len(terms) else np.nan
+        return [("chi-squared", statistic, len(terms), float(chdtrc(len(terms), statistic)))]
+
+    def _weighted_line(self, curve: Curve, name: str) -> list[tuple[str, float, int, float]]:
+        table = self.table(curve)
+        observed, simulated = (table[table["source"] == source] for source in (DATA, name))
+        both = observed[observed["se"] > 0].merge(simulated, on="x", suffixes=("", "_model"))
+        df, t = len(both) - 2, np.full(2, np.nan)
+        if df > 0:
+            design = np.column_stack([both["x"] / both["se"], 1 / both["se"]])
+            difference = ((both["mean"] - both["mean_model"]) / both["se"]).to_numpy()
+            inverse = np.linalg.pinv(design)
+            line = inverse @ difference
+            variance = ((difference - design @ line) ** 2).sum() / df
+            t = line / np.sqrt(variance * (inverse**2).sum(axis=1) + 1e-300)
+        p = 2 * stdtr(max(df, 1), -np.abs(t))
+        return [
+            (f"{term} t", t[i], max(df, 0), p[i]) for i, term in enumerate(("slope", "intercept"))
+        ]
+
+
+def goodness_of_fit(data: Data, simulated: Simulations) -> pd.DataFrame:
+    """Test each choice curve and continuous curve of a study against a simulation of it."""
+    return Comparison(data, {"model": simulated}).goodness_of_fit().drop(columns="model")

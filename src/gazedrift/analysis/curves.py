@@ -1,0 +1,178 @@
+"""The curves of Krajbich & Rangel 2011, and others that the field uses, for two or more options."""
+
+import numpy as np
+
+from gazedrift.analysis.curve import Observed, curve
+from gazedrift.analysis.measures import Measures, Widths
+from gazedrift.arrays import Integers
+
+FIXATIONS_SHOWN = 6
+_CHOSE_LEFT = "P(choose {left})"
+_BEYOND_VALUES = "P(choose {left}), less what values predict"
+_EASE = "Best value - mean of the others"
+_ADVANTAGE = "Time on {left} - time on the others (ms)"
+_FROM_START, _FROM_END = "Fixation number", "Fixation number (0 is the last)"
+
+
+@curve("Value of {left} - mean of the others", _CHOSE_LEFT, "choice")
+def choice_by_relative_value(m: Measures, widths: Widths) -> list[Observed]:
+    """Choice by an option's value relative to the others' mean (Fig. 2A)."""
+    return [Observed(m.relative[:, 0], m.left_chosen, m.person, widths.value)]
+
+
+@curve("Value of {left} - worst of the others", _CHOSE_LEFT, "choice")
+def choice_by_value_over_worst(m: Measures, widths: Widths) -> list[Observed]:
+    """Choice by an option's value relative to the worst other one (Fig. 2B)."""
+    lead = m.values[:, 0] - np.nanmin(m.values[:, 1:], axis=1)
+    return [Observed(lead, m.left_chosen, m.person, widths.value)]
+
+
+@curve(_EASE, "Response time (ms)", "continuous")
+def rt_by_difficulty(m: Measures, widths: Widths) -> list[Observed]:
+    """Response time by how far the best option stands out (Fig. 2C)."""
+    return [Observed(m.ease, m.rt, m.person, widths.value)]
+
+
+@curve(_EASE, "Fixations per trial", "continuous")
+def fixations_by_difficulty(m: Measures, widths: Widths) -> list[Observed]:
+    """Number of fixations by how far the best option stands out (Fig. 2D)."""
+    return [Observed(m.ease, m.count * 1.0, m.person, widths.value)]
+
+
+@curve("Last-seen value - mean of the others", "P(last fixation on the choice)", "choice")
+def last_fixation_chosen(m: Measures, widths: Widths) -> list[Observed]:
+    """How often the option seen last is chosen, by its relative value (Fig. 3A)."""
+    last = m.gaze[m.last]
+    return [Observed(m.of(m.relative, last), (last == m.choice) * 1.0, m.person, widths.value)]
+
+
+@curve("Duration of the last fixation (ms)", "Earlier time on chosen - others (ms)", "continuous")
+def time_advantage_by_last_duration(m: Measures, widths: Widths) -> list[Observed]:
+    """The choice's gaze-time advantage before the last fixation, by that one's length (Fig. 3B)."""
+    return [Observed(m.duration[m.last], m.advantage_before_last, m.person, widths.time)]
+
+
+@curve(_ADVANTAGE, _CHOSE_LEFT, "choice")
+def choice_by_time_advantage(m: Measures, widths: Widths) -> list[Observed]:
+    """Choice by an option's gaze time minus the sum of the others' (Figs 3C and 3D)."""
+    return [Observed(m.time_advantage[:, 0], m.left_chosen, m.person, 2 * widths.time)]
+
+
+@curve("Duration of the first fixation (ms)", "P(choose the first seen)", "choice")
+def choice_by_first_duration(m: Measures, widths: Widths) -> list[Observed]:
+    """How often the option seen first is chosen, by that look's length (Fig. 3E)."""
+    return [Observed(m.duration[m.first], m.first_chosen, m.person, 200.0)]
+
+
+@curve("Fixation", "Duration (ms)", "categories", ("first", "second", "middle", "last"))
+def duration_by_kind(m: Measures, widths: Widths) -> list[Observed]:
+    """Mean duration of first, second, middle and last fixations (Fig. 3F)."""
+    return [Observed(np.argmax(list(m.kinds.values()), axis=0), m.duration, m.person[m.owner])]
+
+
+def _by_rank(m: Measures, number: Integers) -> list[Observed]:
+    """Tied options share their ranks. Middle ranks are averaged, so chance is the same for all."""
+    at = np.flatnonzero((number <= FIXATIONS_SHOWN) & (number > -FIXATIONS_SHOWN))
+    trial = m.owner[at]
+    value, size = m.values[trial, m.gaze[at]], m.size[trial]
+    ties = (m.values[trial] == value[:, None]).sum(axis=1)
+    best, worst = (value == m.descending[trial, 0]) / ties, (value == m.worst[trial]) / ties
+    middle = (1 - best - worst) / np.where(size > 2, size - 2, np.nan)
+    shares = {"best": best, "middle": middle, "worst": worst}
+    return [
+        Observed(number[at], y, m.person[trial], 1, rank, 1 / size) for rank, y in shares.items()
+    ]
+
+
+def _by_position(m: Measures, number: Integers) -> list[Observed]:
+    at = np.flatnonzero((number <= FIXATIONS_SHOWN) & (number > -FIXATIONS_SHOWN))
+    trial = m.owner[at]
+    chance = m.trials.offered[trial] / m.size[trial, None]
+    return [
+        Observed(
+            number[at], (m.gaze[at] == option) * 1.0, m.person[trial], 1, name, chance[:, option]
+        )
+        for option, name in enumerate(m.options)
+    ]
+
+
+@curve(_FROM_START, "Share of fixations", "shares")
+def gaze_by_rank_from_start(m: Measures, widths: Widths) -> list[Observed]:
+    """Looks at the best, middle and worst option, from the start of the trial (Fig. 4A)."""
+    return _by_rank(m, m.number)
+
+
+@curve(_FROM_END, "Share of fixations", "shares")
+def gaze_by_rank_from_end(m: Measures, widths: Widths) -> list[Observed]:
+    """Looks at the best, middle and worst option, up to the end of the trial (Fig. 4B)."""
+    return _by_rank(m, m.number_from_end)
+
+
+@curve(_FROM_START, "Share of fixations", "shares")
+def gaze_by_position_from_start(m: Measures, widths: Widths) -> list[Observed]:
+    """Looks at each position, from the start of the trial (Fig. 4C)."""
+    return _by_position(m, m.number)
+
+
+@curve(_FROM_END, "Share of fixations", "shares")
+def gaze_by_position_from_end(m: Measures, widths: Widths) -> list[Observed]:
+    """Looks at each position, up to the end of the trial (Fig. 4D)."""
+    return _by_position(m, m.number_from_end)
+
+
+@curve("Fixations per trial", "Share of trials", "histogram")
+def fixation_counts(m: Measures, widths: Widths) -> list[Observed]:
+    """The distribution of the number of fixations (Fig. 4E)."""
+    return [Observed(m.count, np.ones(len(m.count)), m.person)]
+
+
+@curve("Last fixation on {left}", _BEYOND_VALUES, "categories", ("no", "yes"))
+def corrected_choice_by_last_fixation(m: Measures, widths: Widths) -> list[Observed]:
+    """Choice beyond what values predict, by where the last fixation was."""
+    return [Observed((m.gaze[m.last] == 0) * 1, m.left_beyond_values, m.person)]
+
+
+@curve(_ADVANTAGE, _BEYOND_VALUES, "continuous")
+def corrected_choice_by_time_advantage(m: Measures, widths: Widths) -> list[Observed]:
+    """Choice beyond what values predict, by gaze-time advantage."""
+    return [Observed(m.time_advantage[:, 0], m.left_beyond_values, m.person, 2 * widths.time)]
+
+
+@curve("Response time (ms)", "Share of trials", "histogram")
+def rt_distribution(m: Measures, widths: Widths) -> list[Observed]:
+    """The distribution of response times."""
+    return [Observed(m.rt, np.ones(len(m.rt)), m.person, 2 * widths.time)]
+
+
+@curve("Sum of the values", "Response time (ms)", "continuous")
+def rt_by_total_value(m: Measures, widths: Widths) -> list[Observed]:
+    """Response time by the sum of the values, which a multiplicative gaze bias makes fall."""
+    return [Observed(m.total, m.rt, m.person, 2 * widths.value)]
+
+
+PSYCHOMETRICS = (
+    choice_by_relative_value,
+    choice_by_value_over_worst,
+    rt_by_difficulty,
+    fixations_by_difficulty,
+)
+GAZE_AND_CHOICE = (
+    last_fixation_chosen,
+    time_advantage_by_last_duration,
+    choice_by_time_advantage,
+    choice_by_first_duration,
+    duration_by_kind,
+)
+GAZE_SHARES = (
+    gaze_by_rank_from_start,
+    gaze_by_rank_from_end,
+    gaze_by_position_from_start,
+    gaze_by_position_from_end,
+)
+FURTHER = (
+    corrected_choice_by_last_fixation,
+    corrected_choice_by_time_advantage,
+    rt_distribution,
+    rt_by_total_value,
+)
+CURVES = (*PSYCHOMETRICS, *GAZE_AND_CHOICE, *GAZE_SHARES, fixation_counts, *FURTHER)

@@ -1,0 +1,164 @@
+"""The gaze processes that users choose among."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.arrays import Floats, Integers, boundaries, owners
+from gazedrift.data.data import Data, TrialArrays
+from gazedrift.errors import InputError, unknown_name
+from gazedrift.gaze import transitions
+from gazedrift.gaze.durations import LEVELS, duration_tables, value_bins
+from gazedrift.kernels.gaze_tables import FIRST, ORDINALS, GazeTables
+
+
+class GazeProcess(Protocol):
+    def tables(self, data: Data, trials: TrialArrays) -> GazeTables:
+        """The process for these trials, whose fixations are all those before the decision."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Empirical:
+    """Gaze as the data show it: durations by value and ordinal, and estimated transitions.
+
+    Args:
+        by: A column of `data.trials`, such as "subject", whose groups each get their own process.
+        censoring: Whether final fixations count, as cut short by the decision. The papers leave
+            them out, which makes simulated fixations too short and too many.
+        order: Where gaze goes after the first fixation. "random" and "alternating" also make
+            durations independent of value.
+    """
+
+    by: str | None = None
+    censoring: bool = True
+    order: Literal["observed", "random", "alternating"] = "observed"
+
+    def __post_init__(self) -> None:
+        _require_order(self.order, ("observed", "random", "alternating"))
+
+    def tables(self, data: Data, trials: TrialArrays) -> GazeTables:
+        _require_fixations(trials)
+        group = np.zeros(len(trials.choice), np.int64)
+        if self.by is not None:
+            if self.by not in data.trials:
+                raise unknown_name("column", self.by, map(str, data.trials))
+            group = pd.factorize(data.trials[self.by], use_na_sentinel=False)[0].astype(np.int64)
+        ranks = transitions.value_ranks(trials)
+        weights, novelty = transitions.estimated(trials, group, ranks)
+        if self.order == "observed":
+            bins = value_bins(trials)
+            tables = _unscripted(trials, weights)._replace(
+                label=ranks, value_bin=bins, novelty=novelty
+            )
+        else:
+            first = weights[:, FIRST, -1, -1]
+            tables = _unscripted(trials, transitions.without_memory(first, self.order))
+        durations = duration_tables(trials, group, tables.value_bin, self.censoring)
+        return tables._replace(group=group, durations=durations)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Stated:
+    """A process that needs no data, for planning an experiment.
+
+    Args:
+        duration: In ms: one number, several to draw from, or a scipy.stats distribution.
+        first: How often each option is looked at first, by name. Equally often by default.
+        order: Where gaze goes next: to any other option, or to each in turn.
+    """
+
+    duration: Any = 400.0
+    first: Mapping[str, float] | None = None
+    order: Literal["random", "alternating"] = "random"
+
+    def __post_init__(self) -> None:
+        _require_order(self.order, ("random", "alternating"))
+
+    def tables(self, data: Data, trials: TrialArrays) -> GazeTables:
+        first = np.zeros(len(data.options)) + (self.first is None)
+        for name, weight in (self.first or {}).items():
+            first[_position(data, name)] = weight
+        if not (np.isfinite(first).all() and (first >= 0).all() and first.any()):
+            raise InputError(f"first must give the options shares of 0 or more, not {self.first}.")
+        given = self.duration.ppf(LEVELS) if hasattr(self.duration, "ppf") else self.duration
+        tables = _unscripted(trials, transitions.without_memory(first[None], self.order))
+        return tables._replace(durations=np.tile(_durations(given), (1, ORDINALS, 1, 1)))
+
+
+@dataclass(frozen=True, eq=False)
+class Fixed:
+    """Given fixations. The last one is held until the decision, however long that takes.
+
+    Args:
+        sequence: Pairs of option and duration that every trial follows. By default each trial
+            repeats its own fixations in the data.
+    """
+
+    sequence: Sequence[tuple[str, float]] | None = None
+
+    def tables(self, data: Data, trials: TrialArrays) -> GazeTables:
+        count = len(trials.choice)
+        if self.sequence is None:
+            _require_fixations(trials)
+            trials = data.arrays if (np.diff(trials.first) == 0).any() else trials
+            first, gaze, duration = trials.first, trials.gaze, trials.duration.copy()
+        else:
+            first = boundaries(np.full(count, len(self.sequence)))
+            gaze = np.tile([_position(data, name) for name, _ in self.sequence], count)
+            duration = np.tile(_durations([length for _, length in self.sequence]), count)
+            if not trials.offered[owners(first), gaze].all():
+                raise InputError("The sequence looks at an option that some trials do not offer.")
+        duration[first[1:] - 1] = np.inf
+        unused = transitions.without_memory(np.ones((1, len(data.options))), "random")
+        return _unscripted(trials, unused)._replace(
+            script_first=first, script_gaze=gaze.astype(np.int64), script_duration=duration
+        )
+
+
+def _unscripted(trials: TrialArrays, weights: Floats) -> GazeTables:
+    """One group and one value bin, with transitions by position throughout."""
+    count, options = trials.values.shape
+    none: Integers = np.zeros(0, np.int64)
+    return GazeTables(
+        group=np.zeros(count, np.int64),
+        value_bin=np.zeros((count, options), np.int64),
+        label=np.tile(np.arange(options), (count, 1)),
+        durations=np.full((1, ORDINALS, 1, 1), np.inf),
+        transitions=weights,
+        novelty=np.ones(options + 1),
+        script_first=np.zeros(count + 1, np.int64),
+        script_gaze=none,
+        script_duration=np.zeros(0),
+    )
+
+
+def _durations(given: Any) -> Floats:
+    try:
+        durations = np.ravel(np.asarray(given, float))
+    except (TypeError, ValueError):
+        durations = np.zeros(0)
+    if not (len(durations) and (durations > 0).all()):
+        raise InputError("Fixation durations must be positive numbers of milliseconds.")
+    return durations
+
+
+def _position(data: Data, option: str) -> int:
+    if str(option) not in data.options:
+        raise unknown_name("option", option, data.options)
+    return data.options.index(str(option))
+
+
+def _require_order(order: str, known: tuple[str, ...]) -> None:
+    if order not in known:
+        raise unknown_name("order", order, known)
+
+
+def _require_fixations(trials: TrialArrays) -> None:
+    if len(trials.gaze) == 0:
+        raise InputError(
+            "There are no fixations to take a gaze process from. "
+            "State one, as in gaze=gazedrift.gaze.Stated(duration=400)."
+        )

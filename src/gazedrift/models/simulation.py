@@ -1,0 +1,204 @@
+"""Simulated studies, on the choice sets of real or planned ones."""
+
+import secrets
+from collections.abc import Iterator
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.arrays import Floats, Integers, boundaries, owners
+from gazedrift.data.data import Data, TrialArrays
+from gazedrift.data.design import planned
+from gazedrift.errors import InputError, LimitError, unknown_name
+from gazedrift.gaze import NAMED, GazeProcess
+from gazedrift.kernels.simulation import Block, Rules, simulate_block
+from gazedrift.kernels.threads import in_pieces
+from gazedrift.models.addm import ADDM
+from gazedrift.models.diffusion import process_on_host
+from gazedrift.models.protocol import Params
+from gazedrift.models.verbs import require_model
+
+MOST_TRIALS = 20_000_000
+MOST_TRACED = 10_000
+_BLOCK = 8192  # trials per random stream; fixed, so that threads cannot change the result
+_CHUNK = 50_000
+
+
+def simulate(
+    model: ADDM,
+    data: Data | pd.DataFrame,
+    params: Params,
+    repeats: int = 1,
+    seed: int | None = None,
+    *,
+    gaze: str | GazeProcess = "corrected",
+    non_decision: float | None = None,
+    paths: bool = False,
+) -> Data:
+    """Simulate new choices, response times and fixations on the same choice sets.
+
+    Args:
+        model: For example `ADDM()`.
+        data: A study, or a DataFrame of planned trials with a value_* column per option.
+        params: Each a number, or an array with one entry per trial of `data`.
+        repeats: How often each trial is simulated.
+        seed: Makes the result repeatable. The one used is kept as the result's `seed`.
+        gaze: A process from `gazedrift.gaze`, or the name of one in `gazedrift.gaze.NAMED`.
+        non_decision: The ms added to each trial's gaze to make its RT. By default it is
+            resampled from the data, within the gaze process's groups; for planned trials it is 0.
+        paths: Whether to record the evidence, at least every ms, as the result's `paths`.
+    """
+    simulator = Simulator(model, data, params, repeats, seed, gaze, non_decision)
+    most = MOST_TRACED if paths else MOST_TRIALS
+    if repeats * len(simulator.data.trials) > most:
+        raise LimitError(
+            f"At most {most:,} trials can be simulated at once{' with paths' * paths}. "
+            "Ask for fewer repeats or trials, or use simulate_in_chunks."
+        )
+    return simulator.run(range(repeats), paths)
+
+
+def simulate_in_chunks(
+    model: ADDM,
+    data: Data | pd.DataFrame,
+    params: Params,
+    repeats: int = 1,
+    seed: int | None = None,
+    *,
+    gaze: str | GazeProcess = "corrected",
+    non_decision: float | None = None,
+) -> Iterator[Data]:
+    """Like `simulate`, but a few repeats at a time, so that memory does not grow with them."""
+    simulator = Simulator(model, data, params, repeats, seed, gaze, non_decision)
+    size = max(_CHUNK // len(simulator.data.trials), 1)
+    return (simulator.run(range(at, min(at + size, repeats))) for at in range(0, repeats, size))
+
+
+def chosen_seed(seed: int | None) -> int:
+    if seed is not None and (not isinstance(seed, Integral) or seed < 0):
+        raise InputError(f"seed must be a whole number from 0, not {seed!r}.")
+    return secrets.randbits(32) if seed is None else int(seed)
+
+
+class Simulator:
+    """Everything that repeats share."""
+
+    def __init__(
+        self,
+        model: ADDM,
+        data: Data | pd.DataFrame,
+        params: Params,
+        repeats: int,
+        seed: int | None,
+        gaze: str | GazeProcess,
+        non_decision: float | None,
+    ) -> None:
+        require_model(model)
+        if not isinstance(repeats, Integral) or repeats < 1:
+            raise InputError(f"repeats must be a whole number from 1, not {repeats!r}.")
+        if not isinstance(data, Data | pd.DataFrame):
+            raise InputError("Simulate on Data, or on a DataFrame with a value column per option.")
+        if not hasattr(gaze, "tables") and gaze not in list(NAMED):
+            raise unknown_name("gaze process", gaze, NAMED)
+        self.model, self.seed = model, chosen_seed(seed)
+        self.data, self.trials = (data, data.arrays) if isinstance(data, Data) else planned(data)
+        if len(self.trials.choice) == 0:
+            raise InputError("The data have no trials.")
+        checked = model.check(params, self.trials, complete=True)
+        self.process = process_on_host(model, checked, np.nan_to_num(self.trials.values))
+        self.lapse = np.zeros(len(self.trials.choice)) + checked.get("lapse", 0.0)
+        process = NAMED[gaze] if isinstance(gaze, str) else gaze
+        self.tables = process.tables(self.data, self.trials.without_last(model.motor))
+
+        if non_decision is None and isinstance(data, Data):
+            rest = np.maximum(data.trials["rt"].to_numpy(float) - self.trials.decision_time, 0)
+        elif non_decision is None or (
+            isinstance(non_decision, Real) and 0 <= non_decision < np.inf
+        ):
+            rest = np.full(len(self.lapse), float(non_decision or 0))
+        else:
+            raise InputError(f"non_decision must be 0 or more milliseconds, not {non_decision!r}.")
+        self.rest = rest[np.argsort(self.tables.group, kind="stable")]
+        self.rest_first = boundaries(np.bincount(self.tables.group))
+
+    def run(self, repeats: range, paths: bool = False) -> Data:
+        model, offered = self.model, self.trials.offered
+        rows = np.tile(np.arange(len(offered)), len(repeats))
+        rules = Rules(
+            model.stopping == "best_vs_average", float(model.motor), float(model.lapse_median),
+            float(model.lapse_log_sd), 1.0 if paths else np.inf,
+        )  # fmt: skip
+        size = _BLOCK // 64 if paths else _BLOCK
+        blocks: dict[int, Block] = {}
+        rest = np.empty(len(rows))
+
+        def work(number: int, _: int) -> bool:
+            rng = np.random.default_rng([self.seed, repeats.start, number])
+            part = slice(number * size, (number + 1) * size)
+            group = self.tables.group[rows[part]]
+            low, high = self.rest_first[group], self.rest_first[group + 1]
+            rest[part] = self.rest[low + (rng.random(len(low)) * (high - low)).astype(int)]
+            block = simulate_block(
+                rng, self.process, self.lapse, offered, self.tables, rules, rows[part]
+            )
+            if block.choice[-1] < 0:
+                trial = self.data.describe_trial(int(rows[part][block.choice.argmin()]))
+                raise LimitError(
+                    f"The trial with {trial} was undecided after an hour, or 20,000 fixations. "
+                    "Check that d, sigma and the durations are per millisecond."
+                )
+            block.trace[:, 0] += part.start
+            blocks[number] = block
+            return True
+
+        in_pieces(work, -(-len(rows) // size), smallest=1, largest=1)
+        whole = Block(*map(np.concatenate, zip(*map(blocks.get, sorted(blocks)), strict=True)))
+        return self._as_data(whole, rows, repeats, rest, paths)
+
+    def _as_data(
+        self, block: Block, rows: Integers, repeats: range, rest: Floats, paths: bool
+    ) -> Data:
+        source, options = self.data.trials, pd.Index(self.data.options)
+        first = boundaries(block.fixations)
+        people = source.groupby("subject", sort=False, observed=True)["trial"]
+        repeat = np.repeat(np.array(repeats), len(source))
+        number = (
+            people.cumcount().to_numpy()[rows] + repeat * people.transform("size").to_numpy()[rows]
+        )
+        trials = source.take(rows).reset_index(drop=True)
+        trials = trials.assign(
+            trial=number + 1,
+            rt=np.add.reduceat(block.duration, first[:-1]) + rest,
+            choice=pd.Categorical.from_codes(block.choice, options),
+            repeat=repeat + 1,
+            source_trial=trials["trial"],
+        )
+        owner = owners(first)
+        columns = {key: trials[key].array.take(owner) for key in ("subject", "trial")}
+        gaze = pd.Categorical.from_codes(block.gaze, options)
+        fixations = pd.DataFrame(
+            columns | {"gaze": gaze, "duration": block.duration.copy()}, copy=False
+        )
+        data = Data(trials, fixations, seed=self.seed)
+        data.remember(
+            TrialArrays(self.trials.values[rows], block.choice, first, block.gaze, block.duration)
+        )
+        if paths:
+            data.paths = _paths(block.trace, data)
+        return data
+
+
+def _paths(trace: Floats, data: Data) -> pd.DataFrame:
+    owner = trace[:, 0].astype(int)
+    offered = data.arrays.offered[owner]
+    evidence = np.full(offered.shape, np.nan)
+    evidence[offered] = trace[:, 2:][~np.isnan(trace[:, 2:])]
+    names = [f"evidence_{name}" for name in data.options]
+    table = (
+        data.trials[["subject", "trial"]]
+        .take(owner)
+        .reset_index(drop=True)
+        .assign(time=trace[:, 1])
+    )
+    return table.join(pd.DataFrame(evidence, columns=names)).drop_duplicates(ignore_index=True)
