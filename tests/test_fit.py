@@ -185,3 +185,18 @@ def test_2010_data_without_lapses(data2010):
 @pytest.mark.parametrize(("motor", "theta"), [(0, 0.47), (100, 0.59), (200, 0.70), (300, 0.78)])
 def test_theta_rises_with_the_motor_time(data2010, motor, theta):
     assert gd.fit(gd.ADDM(motor=motor), data2010).params["theta"] == pytest.approx(theta, abs=0.02)
+
+
+def test_one_person_with_most_trials_does_not_shrink_the_interval(pairs):
+    table = native_table(pairs[:160])
+    table["subject"] = np.maximum(table["trial"] - 150, 0)
+    fit = gd.fit(MODEL, gd.read(table), fix={"lapse": 0})
+    found = rows(fit)[:3]
+    assert (found["high"] - found["estimate"] > 1.96 * found["se_independent"]).all()
+    assert "Few people give most of the trials" in fit.verdict
+
+
+def test_a_fixed_parameter_in_other_units_is_called_out(pairs, caplog):
+    fit = gd.fit(MODEL, as_data(pairs[:100]), fix={"sigma": 0.632})
+    assert "sigma is fixed far from" in fit.verdict
+    assert "per millisecond" in caplog.text

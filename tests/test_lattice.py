@@ -87,7 +87,7 @@ def test_high_drift_over_noise_stays_accurate():
     assert loglik(cases) == pytest.approx(loglik(cases, resolution=1.6), abs=0.02)
 
 
-@pytest.mark.parametrize("wrong", [{"d": 0.2}, {"sigma": 1e-4}, {"sigma": 50}, {"d": 1e90}])
+@pytest.mark.parametrize("wrong", [{"d": 0.2}, {"sigma": 1e-4}, {"sigma": 50}, {"d": 1e25}])
 def test_a_trial_beyond_the_lattice_is_refused_by_name(wrong):
     data = as_data([Case((8, 3, 6), (2, 0), (900, 900), 1)])
     with pytest.raises(gd.LimitError, match=r"subject 0, trial 0.*per millisecond"):

@@ -174,3 +174,11 @@ def test_jax_binding_batches_and_leaves_the_users_precision_alone():
     assert batched.dtype == np.float32
     assert np.asarray(batched) == pytest.approx(np.array(expected), rel=1e-5)
     assert not jax.config.jax_enable_x64
+
+
+def test_jax_binding_checks_names_and_gives_nan_outside_the_domain():
+    function = jax.jit(gd.jax_loglik(MODEL, as_data(FAMILIES["three"])))
+    with pytest.raises(gd.InputError, match="Did you mean 'lapse'"):
+        function(PAPER | {"laspe": 0.1})
+    for wrong in ({"lapse": 1.5}, {"sigma": 0.0}, {"bias": 0.3}, {"d": np.nan}):
+        assert np.isnan(function(PAPER | wrong)).all()

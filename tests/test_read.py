@@ -255,3 +255,63 @@ def test_the_real_files(data2010, data2011, data_folder):
     stata = Path(data_folder) / "krajbich2010" / "fixations_final.dta"
     if stata.exists():
         assert_same(gd.read(stata), data2010)
+
+
+@pytest.fixture
+def table():
+    return native_table(random_cases(30, 2, seed=3), people=3).round()
+
+
+def test_fix_num_restores_the_order_of_sorted_rows(table):
+    table["fix_num"] = table.groupby("trial").cumcount() + 1
+    assert_same(gd.read(table.sort_values(["trial", "gaze"])), gd.read(table))
+
+
+def test_a_covariate_named_like_a_value_is_not_taken_for_an_option(table):
+    with pytest.raises(gd.InputError, match="value_diff makes an option"):
+        gd.fit(gd.ADDM(), gd.read(table.assign(value_diff=1)))
+    assert (
+        "Nobody looks at or chooses c"
+        in gd.fit(gd.ADDM(), gd.read(table.assign(value_c=1))).verdict
+    )
+
+
+@pytest.mark.parametrize("columns", [["rt"], ["duration"], ["rt", "duration"]])
+def test_one_person_in_other_units_is_found(table, columns):
+    table.loc[table["subject"] == 1, columns] /= 1000
+    with pytest.raises(gd.InputError, match="this person's"):
+        gd.read(table)
+
+
+def test_a_stray_quotation_mark_cannot_swallow_trials(read):
+    lines = zip(CLEAN.splitlines(), ["note", '"blink', "", '"blink'], strict=True)
+    with pytest.raises(gd.InputError, match="row 2 has a quotation mark"):
+        read("\n".join(map(",".join, lines)))
+
+
+def test_grouping_points_among_whole_numbers_are_not_decimals(read):
+    with pytest.raises(gd.InputError, match=r"'1\.020' could have a decimal mark or a thousands"):
+        read(one_trial(("left", 318), ("right", "1.020"), ("left", 650)))
+
+
+def test_files_may_differ_in_case_and_in_a_covariates_type(table):
+    first = table[table["subject"] == 0].assign(cond=1).rename(columns=str.title)
+    second = table[table["subject"] > 0].assign(
+        cond=lambda t: np.where(t["subject"] == 1, "1", "x")
+    )
+    data = gd.read(first, second)
+    assert data.options == ["A", "B"]
+    assert data.trials["Cond"].value_counts().to_dict() == {"1": 20, "x": 10}
+    assert list(data.trials["choice"][10:].str.lower()) == list(gd.read(second).trials["choice"])
+
+
+def test_dataframes_with_an_index_or_lists(table):
+    odd = table.assign(samples=[[1, 2]] * len(table)).set_index("subject", drop=False)
+    assert len(gd.read(odd.set_index("trial", append=True)).trials) == 30
+
+
+def test_select_aligns_a_series_by_its_index(table):
+    data = gd.read(table)
+    quick = data.trials["rt"] < 1500
+    data.trials = data.trials.sort_values("rt")
+    assert list(data.select(quick).trials["rt"]) == sorted(data.trials["rt"][quick])

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import glmm
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from gazedrift.arrays import Floats, Integers
 
@@ -58,6 +59,7 @@ def mixed_model(
     back[0, 1:] = -x.mean(axis=0)[usable] / scale[usable]
     table.loc[rows, "estimate"] = back @ fit.beta
     table.loc[rows, "se"] = np.sqrt((back @ fit.vcov @ back.T).diagonal())
-    table.loc[rows[1:], "p"] = fit.coef_p[1:]
+    p = 2 * ndtr(-np.abs(fit.beta / fit.se)) if logistic else fit.coef_p
+    table.loc[rows[1:], "p"] = p[1:]
     table.loc[rows, "status"] = "singular" if fit.singular else "ok"
     return table

@@ -1,5 +1,6 @@
 """The Data type, and its trials as bare arrays."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,7 @@ from gazedrift.errors import InputError, counted, listed
 
 VALUE = "value_"
 TRIAL_KEYS = ("subject", "block", "trial")
+_DERIVED = "diff|sum|total|mean|av[eg]|max|min|chosen|best|worst|abs|rel|ratio|overall|gap|range"
 _LOOKS = ("gaze", "duration")
 
 
@@ -34,6 +36,12 @@ class TrialArrays:
     @property
     def decision_time(self) -> Floats:
         return np.bincount(owners(self.first), self.duration, len(self.choice)).astype(float)
+
+    @property
+    def ignored(self) -> Booleans:
+        """Which options are on offer at times, but never looked at or chosen."""
+        involved = np.bincount(np.r_[self.choice, self.gaze], minlength=self.values.shape[1])
+        return self.offered.any(axis=0) & (involved == 0)
 
     def dwell(self) -> Floats:
         """Total gaze time on each option, as [trial, option]."""
@@ -120,7 +128,8 @@ class Data:
 
     def select(self, keep: ArrayLike) -> "Data":
         """The trials for which `keep` is true, with their fixations."""
-        keep = np.asarray(keep)
+        aligned = isinstance(keep, pd.Series) and not keep.index.equals(self.trials.index)
+        keep = np.asarray(pd.Series(keep).reindex(self.trials.index) if aligned else keep)
         if keep.dtype != bool or keep.shape != (len(self.trials),):
             raise InputError(f"Give one true or false for each of the {len(self.trials)} trials.")
         owner = self._owners()
@@ -178,10 +187,16 @@ class Data:
         self._require(~np.isinf(arrays.values).any(axis=1), "has an infinite value")
         self._require(offered.sum(axis=1) >= 2, "offers fewer than two options")
         self._require(offered[np.arange(len(offered)), arrays.choice], "has a choice not on offer")
-        self._require(np.diff(arrays.first) > 0, "has no fixation")
+        self._require(np.diff(arrays.first) > 0, "has no fixation under that name")
         self._require(offered[owner, arrays.gaze], "has gaze on no offered option", owner)
         positive = (arrays.duration > 0) & (arrays.duration < np.inf)
         self._require(positive, "has a duration that is not a positive number", owner)
+        for option in options[arrays.ignored]:
+            if re.search(_DERIVED, option, re.IGNORECASE):
+                raise InputError(
+                    f"The column {VALUE}{option} makes an option {option!r}, which nobody looks "
+                    f"at or chooses. If it is a covariate, give it a name without {VALUE!r}."
+                )
         return arrays
 
     def _require(

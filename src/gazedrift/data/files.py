@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import os
+import re
 import struct
 import warnings
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from pathlib import Path
 import charset_normalizer
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_hashable
 
 from gazedrift.data.table import Table, column_key
 from gazedrift.errors import InputError
@@ -26,8 +28,8 @@ _NOT_TEXT = (".xlsx", ".xlsm", ".ods", ".mat", ".rds", ".rdata", ".parquet", ".e
 def open_table(source: Source, recognised: Callable[[list[str]], int]) -> Table:
     """Read a table whose header is the line with the most `recognised` column names."""
     if isinstance(source, pd.DataFrame):
-        named = any(name is not None and name not in source for name in source.index.names)
-        return _table("The DataFrame", source.reset_index() if named else source, first_row=0)
+        levels = [name for name in source.index.names if name is not None and name not in source]
+        return _table("The DataFrame", source.reset_index(levels), first_row=0)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"Give a path or a DataFrame to read, not a {type(source).__name__}.")
     path = Path(source).expanduser()
@@ -81,6 +83,15 @@ def _delimited(path: Path, recognised: Callable[[list[str]], int]) -> Table:
             f"{path}, row {number + 1 + surplus.argmax()} has more cells than the header's "
             f"{len(header)}. A cell that contains {delimiter!r} needs quotation marks."
         )
+    for column in cells:
+        texts = cells[column].cat.categories.astype(str)
+        swallowed = texts[texts.str.count("\n") * (texts.str.count(re.escape(delimiter)) > 3) > 0]
+        if len(swallowed):
+            row = number + 1 + int((cells[column] == swallowed[0]).argmax())
+            raise InputError(
+                f"{path}, row {row} has a quotation mark that is not closed in its cell, "
+                "and would swallow the rows below. Remove or close it."
+            )
     table = _table(str(path), cells.iloc[:, :-1].set_axis(header, axis="columns"), number + 1)
     return replace(table, delimiter=delimiter)
 
@@ -97,6 +108,8 @@ def _table(source: str, cells: pd.DataFrame, first_row: int) -> Table:
         raise InputError(f"{source} has two columns named {twice!r}. Rename or remove one.")
     filled = np.zeros(len(cells), bool)
     for column in cells:
+        if cells[column].dtype == object and not cells[column].map(is_hashable).all():
+            cells[column] = cells[column].map(str)  # lists and the like travel along as text
         if not filled.all():
             filled |= _filled(cells[column])
     return Table(source, cells[filled], dict(zip(keys, headers, strict=True)))

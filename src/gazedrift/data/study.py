@@ -1,7 +1,7 @@
 """Checks a native table, and splits it into trials and fixations, before any cleaning."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from gazedrift.arrays import Floats, Integers
 from gazedrift.data.data import TRIAL_KEYS, VALUE
 from gazedrift.data.table import MISSING, ORDINAL, Table, column_key
+from gazedrift.data.time_units import to_milliseconds
 from gazedrift.errors import InputError, listed
 
 
@@ -54,8 +55,8 @@ def interpret(table: Table, time_unit: str | None) -> Study:
     offered = rows[values].notna().to_numpy()[np.arange(len(rows)), choice]
     table.require(offered | (choice < 0), "choice", "was not on offer: its value is empty.")
 
-    notes = _to_milliseconds(table, rows, owner, time_unit)
     order = _order(table, rows, owner)
+    notes = to_milliseconds(table, rows, owner, time_unit)
     return Study(table.source, rows.iloc[order], owner[order], keys, notes)
 
 
@@ -64,12 +65,16 @@ def combine(studies: list[Study]) -> Study:
     first = studies[0]
     if len(studies) == 1:
         return first
+    spelling: dict[str, str] = {}
+    studies = [replace(study, rows=_respelt(study.rows, spelling)) for study in studies]
     structural = [[column for column in s.rows if _is_structural(str(column))] for s in studies]
     for study, columns in zip(studies, structural, strict=True):
         if odd := sorted(map(str, set(columns) ^ set(structural[0]))):
             raise InputError(f"Only one of {first.source} and {study.source} has {listed(odd)}.")
     rows = pd.concat([study.rows for study in studies], ignore_index=True)
     options = first.rows["gaze"].dtype
+    for column in rows.select_dtypes(object, exclude=str):  # numbers in one file, text in another
+        rows[column] = rows[column].map(_as_text, na_action="ignore")
     rows = rows.astype({"choice": object, "gaze": object}).astype(
         {"choice": options, "gaze": options}
     )
@@ -91,6 +96,19 @@ def combine(studies: list[Study]) -> Study:
         keys = ["subject", "trial"]
     notes = [note for study in studies for note in study.notes]
     return Study(listed(study.source for study in studies), rows, owner, keys, notes)
+
+
+def _respelt(rows: pd.DataFrame, spelling: dict[str, str]) -> pd.DataFrame:
+    """Spell columns and options as the first table that had them did."""
+    rows = rows.rename(columns=lambda name: spelling.setdefault(column_key(name), name))
+    options = [name.removeprefix(VALUE) for name in rows.columns if name.startswith(VALUE)]
+    return rows.assign(
+        **{name: rows[name].cat.rename_categories(options) for name in ("choice", "gaze")}
+    )
+
+
+def _as_text(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 def _is_structural(column: str) -> bool:
@@ -137,58 +155,24 @@ def _require_constant(table: Table, rows: pd.DataFrame, owner: Integers, column:
     opening = np.unique(owner, return_index=True)[1][owner]
     if (changed := codes != codes[opening]).any():
         at = int(changed.argmax())
-        blocks = [name for name in map(str, rows) if re.search("block|session|run", name, re.I)]
-        mend = (
-            f"rename {blocks[0]!r} to" if blocks and "block" not in rows else "add a column named"
-        )
+        blocks = [name for name in rows.columns if re.search("block|session|run", name, re.I)]
+        other = [name for name in blocks if name != "block"]
+        mend = f"rename {other[0]!r} to" if other else "add a column named"
+        advice = f"If trial numbers restart in each block, {mend} 'block'."
+        if "block" in rows:
+            advice = "If these are different trials, subject, block or trial must tell them apart."
+        if pd.isna(rows[column].iloc[[at, opening[at]]]).any():
+            advice = "Repeat it in every row of the trial."
         table.fail(
             at,
             column,
             f"differs from row {table.cells.index[opening[at]]} of the same trial (subject "
-            f"{rows['subject'].iloc[at]}, trial {rows['trial'].iloc[at]}). "
-            f"If trial numbers restart in each block, {mend} 'block'.",
+            f"{rows['subject'].iloc[at]}, trial {rows['trial'].iloc[at]}). {advice}",
         )
 
 
-def _gaze_over_rt(rows: pd.DataFrame, owner: Integers) -> Floats:
-    """For each row, its trial's summed durations as a multiple of its response time."""
-    total = np.bincount(owner, rows["duration"].fillna(0))[owner]
-    return (total / rows["rt"].where(rows["rt"] > 0)).to_numpy()
-
-
-def _to_milliseconds(
-    table: Table, rows: pd.DataFrame, owner: Integers, time_unit: str | None
-) -> list[str]:
-    """Convert times in place, and say so if the unit was inferred."""
-
-    def looks_like_seconds(column: str, below: float) -> bool:
-        times = rows[column][rows[column] > 0]
-        return bool(len(times) and times.median() < below and (times % 1 != 0).any())
-
-    fixation_times = [column for column in ("duration", "onset") if column in rows]
-    in_seconds = ["rt", *fixation_times] if time_unit == "s" else []
-    if time_unit is None:
-        in_seconds = ["rt"] if looks_like_seconds("rt", 30) else []
-        if looks_like_seconds("duration", 5):
-            share = pd.Series(_gaze_over_rt(rows, owner)).median() * (1 if in_seconds else 1000)
-            if share > 2:
-                raise InputError(
-                    f"{table.source}: the times could be seconds or milliseconds (median rt "
-                    f"{rows['rt'].median():g}, median duration {rows['duration'].median():g}). "
-                    "Give time_unit as 's' or 'ms' (--time-unit on the command line)."
-                )
-            in_seconds.append("duration")
-        if "onset" in rows and looks_like_seconds("onset", 30):
-            in_seconds += ["onset"] if rows["onset"].max() < 1000 else []
-    for column in in_seconds:
-        rows[column] = (rows[column] * 1000).round(9)
-    if time_unit or not in_seconds:
-        return []
-    return [f"{table.source}: {listed(in_seconds)} read as seconds, and converted to ms."]
-
-
 def _order(table: Table, rows: pd.DataFrame, owner: Integers) -> Integers:
-    """Sort rows by trial and time, after making sure that they fit in their trials."""
+    """Sort rows by trial and time."""
     if "onset" not in rows and not table.has(ORDINAL):
         resumed = np.r_[
             False, (np.diff(owner) != 0) & (owner[1:] <= np.maximum.accumulate(owner)[:-1])
@@ -199,16 +183,6 @@ def _order(table: Table, rows: pd.DataFrame, owner: Integers) -> Integers:
             "returns to a trial that had ended. Keep each trial's rows together and in order, "
             "or add an 'onset' column. If trial numbers restart in each block, "
             "add a column named 'block'.",
-        )
-    late = _gaze_over_rt(rows, owner) > 1.5
-    if "onset" in rows:
-        late = (rows["onset"] >= rows["rt"]).groupby(owner).transform("all").to_numpy()
-    if late.mean() > 0.5 and owner.max() > 0:
-        table.fail(
-            late,
-            "rt",
-            "ends long before its fixations do, as in most trials. Check that all times have one "
-            "unit, that onsets count from the stimulus, and that no rows are repeated.",
         )
     if "onset" in rows:
         return np.lexsort((rows["onset"], owner))

@@ -47,7 +47,10 @@ class Table:
 
     def in_order_of(self, column: str) -> "Table":
         """Let a column that numbers the fixations order them, however the rows were sorted."""
-        return self.renamed({column: ORDINAL}) if self.has(column) else self
+        if not self.has(column):
+            return self
+        table = self.with_column(ORDINAL, self.cells[column])
+        return replace(table, headers={**self.headers, ORDINAL: self.headers[column]})
 
     def fail(self, wrong: Booleans | int, column: str, problem: str) -> NoReturn:
         """Raise an error about a row, or about the first of several."""
@@ -99,7 +102,7 @@ class Table:
         if doubtful.any() or self.delimiter in (";", "\t"):
             values = _floats(self._plain(texts))
             doubtful = ~np.isfinite(values) & ~texts.str.lower().isin(MISSING).to_numpy()
-        return values[codes], doubtful[codes]
+        return values[codes], (doubtful | _look_grouped(texts, values))[codes]
 
     def coded(self, column: str, meanings: Mapping[float, str]) -> "pd.Categorical[str]":
         """Translate a column of numeric codes into names."""
@@ -138,6 +141,15 @@ class Table:
             texts.str.fullmatch(form).any() for form in (_COMMA_DECIMAL, _POINT_DECIMAL)
         )
         return None if comma == point else "," if comma else "."
+
+
+def _look_grouped(texts: "pd.Series[str]", values: Floats) -> Booleans:
+    """Among 318 and 650, the 1.020 is hardly a decimal, whatever the other columns suggest."""
+    fractional, whole = np.floor(values) < values, np.floor(values) == values
+    if not fractional.any() or not whole.any() or np.nanmax(np.abs(values)) >= 1000:
+        return np.zeros(len(values), bool)
+    far_below = 30 * np.median(np.abs(values[fractional])) < np.median(np.abs(values[whole]))
+    return fractional & (far_below and texts[fractional].str.fullmatch(_EITHER).all())
 
 
 def _floats(texts: "pd.Series[str]") -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.inference.optimiser import Point, maximise, pressed
@@ -23,6 +23,7 @@ class Estimate:
     loglik: float
     converged: bool
     people: int
+    degrees_of_freedom: float  # of the clustered errors; infinite for one person
 
 
 class _Surface:
@@ -56,10 +57,10 @@ def estimate(likelihood: Likelihood, fixed: Checked, person: Integers) -> Estima
     surface = _Surface(likelihood, fixed)
     low, high = surface.low, surface.high
     person = pd.factorize(person)[0]
-    people = len(np.unique(np.delete(person, likelihood.unusable.index)))
+    people = int(person.max()) + 1
     top = surface.exactly(surface.start)
     if not surface.searches:
-        return Estimate(pd.DataFrame(columns=COLUMNS), [], top.loglik, True, people)
+        return Estimate(pd.DataFrame(columns=COLUMNS), [], top.loglik, True, people, np.inf)
     top = maximise(surface, top, low, high)
 
     flat = np.abs(top.scores).max(axis=0) < 1e-9
@@ -73,16 +74,15 @@ def estimate(likelihood: Likelihood, fixed: Checked, person: Integers) -> Estima
     converged = peaked and top.gradient @ covariance @ top.gradient < 1e-3
 
     independent = se = np.sqrt(covariance.diagonal())
-    inflation = np.ones(len(se))
+    inflation, df = np.ones(len(se)), np.inf
     if people > 1:
         centred = top.scores - top.scores.mean(axis=0)
-        by_person = pd.DataFrame(centred).groupby(person).sum().to_numpy()
-        spread = by_person.T @ by_person * people / (people - 1)
+        spread, df = _between_people(centred, person)
         se = np.sqrt(np.abs((covariance @ spread @ covariance).diagonal()))
         inflation = np.maximum(spread.diagonal() / ((centred**2).sum(axis=0) + 1e-300), 1)
 
     def quantile(probability: float) -> float:
-        return float(stdtrit(people - 1, probability) if people > 1 else ndtri(probability))
+        return float(stdtrit(df, probability))
 
     unknown = flat | confounded
     se, independent = (np.where(unknown | at_limit, np.nan, each) for each in (se, independent))
@@ -91,15 +91,28 @@ def estimate(likelihood: Likelihood, fixed: Checked, person: Integers) -> Estima
     for i in np.flatnonzero(at_limit):
         end = _profile_end(surface, top, int(i), inflation[i] * quantile(LEVEL) ** 2 / 2)
         lower[i], upper[i] = sorted((top.position[i], end))
+    vague = np.where(at_limit, upper - lower > 2, independent > 1)
     status = np.select(
-        [at_limit & (top.position <= low), at_limit, unknown | (independent > 1)],
-        [AT_LOW, AT_HIGH, UNDETERMINED],
+        [unknown | vague, at_limit & (top.position <= low), at_limit],
+        [UNDETERMINED, AT_LOW, AT_HIGH],
         ESTIMATED,
     )
     numbers = (each * surface.scale for each in (top.position, se, lower, upper, independent))
     columns = [[search.name for search in surface.searches], *numbers, status]
     table = pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
-    return Estimate(table, surface.searches, top.loglik, bool(converged), people)
+    return Estimate(table, surface.searches, top.loglik, bool(converged), people, df)
+
+
+def _between_people(scores: Floats, person: Integers) -> tuple[Floats, float]:
+    """The variance of the summed scores, judged from people's own sums, and its degrees of freedom.
+
+    The fit leans towards people with many trials, which shrinks their sums. Bell and McCaffrey's
+    correction undoes that. For G equal shares it gives G / (G - 1), and G - 1 degrees of freedom.
+    """
+    share = np.bincount(person) / len(person)
+    sums = pd.DataFrame(scores).groupby(person).sum().to_numpy() / np.sqrt(1 - share)[:, None]
+    weight = share**2 / (1 - share)
+    return sums.T @ sums, float(1 / (share @ share + weight.sum() ** 2 - weight @ weight))
 
 
 def _determined_directions(scores: Floats, free: Booleans) -> tuple[Floats, Booleans]:

@@ -1,5 +1,6 @@
 """Maximum-likelihood fits, pooled or by group."""
 
+import logging
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -14,7 +15,7 @@ from gazedrift.inference.result import Fit
 from gazedrift.models.protocol import Checked, Model, Params, TrialBeyondLimits
 from gazedrift.models.verbs import likelihood_of
 
-_GROUP_COLUMNS = ("trials", "people", "loglik", "converged", "verdict")
+_GROUP_COLUMNS = ("trials", "people", "loglik", "converged", "verdict", "mean", "sd", "median")
 
 
 def fit(
@@ -43,6 +44,10 @@ def fit(
     groups = _groups(data, columns, np.delete(np.arange(len(data.trials)), unusable.index))
     person = pd.factorize(data.trials["subject"])[0]
 
+    cautions = model.cautions(data, fixed)
+    for caution in cautions:  # at once, since a fit with wrong units can take very long
+        logging.getLogger("gazedrift").warning(caution)
+
     estimates, tables = [], []
     for rows in groups:
         own = {name: value[rows] if value.ndim else value for name, value in fixed.items()}
@@ -64,6 +69,7 @@ def fit(
         model=model,
         data=data,
         by=tuple(columns),
+        fixed=_plain(fixed),
         params=_params(estimates, groups, len(data.trials), bool(columns)) | _plain(fixed),
         table=repeated.reset_index(drop=True).join(pd.concat(tables, ignore_index=True)),
         groups=labels.assign(
@@ -74,7 +80,7 @@ def fit(
             verdict=[" ".join(verdict.of_one(each)) for each in estimates],
         ),
         excluded=pd.concat([data.excluded, left_out], ignore_index=True),
-        verdict="\n".join([*lines, *model.cautions(data)]),
+        verdict="\n".join([*lines, *cautions]),
     )
 
 

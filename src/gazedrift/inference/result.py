@@ -34,6 +34,7 @@ class Fit:
     model: Model
     data: Data
     by: tuple[str, ...]
+    fixed: dict[str, float | Floats]
     params: dict[str, float | Floats]
     table: pd.DataFrame
     groups: pd.DataFrame

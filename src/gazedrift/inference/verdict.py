@@ -39,8 +39,8 @@ def of_one(estimate: Estimate) -> list[str]:
     lines = ["Converged." if estimate.converged else "Did not converge.", *found]
     if not found:
         lines.append("No parameter is at a limit or undetermined.")
-    if 1 < estimate.people < _FEW_PEOPLE:
-        lines.append(f"Standard errors from only {estimate.people} people are themselves rough.")
+    if estimate.degrees_of_freedom < _FEW_PEOPLE - 1:
+        lines.append("Few people give most of the trials, so the standard errors are rough.")
     if estimate.people > 1:
         lines.append("This fit pools people, who usually differ. Next, fit by subject.")
     return lines

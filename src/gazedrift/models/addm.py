@@ -21,7 +21,7 @@ from gazedrift.models.parameters import Domain, as_arrays
 from gazedrift.models.protocol import Checked, Likelihood, Params, Search
 
 _STOPPING = ("best_vs_next", "best_vs_average")
-_NOISE = Domain(1e-4, 1e3, "from 0.0001 to 1000 (per root millisecond; the papers have 0.02)")
+_NOISE = Domain(1e-4, 1e3, "from 0.0001 to 1000 (per root millisecond; the papers have 0.02)", 0.02)
 _DOMAINS = {
     "d": Domain(),
     "sigma": _NOISE,
@@ -123,6 +123,16 @@ class ADDM:
             raise InputError("bias is defined for two options, but these trials offer more.")
         return checked
 
+    def guard(self, params: Mapping[str, Any], trials: TrialArrays) -> tuple[dict[str, Any], Any]:
+        """`check` for values that JAX traces: stand-ins for invalid ones, and where all are valid."""
+        self.check({name: _DOMAINS.get(name, Domain()).ordinary for name in params}, trials, True)
+        valid = (params.get("bias", 0.0) == 0) | (trials.offered.sum(axis=1) == 2)
+        for name, value in params.items():
+            valid &= _DOMAINS[name].holds(value)
+        return {
+            name: jnp.where(valid, x, _DOMAINS[name].ordinary) for name, x in params.items()
+        }, valid
+
     def searches(self, trials: TrialArrays, fixed: Checked) -> list[Search]:
         settled = {name.removesuffix("_option") for name in fixed}
         if not self.bias:
@@ -142,22 +152,26 @@ class ADDM:
         if len(data.options) > 2:
             lines.insert(2, "sigma_option, sigma / √2, is each option's, as the 2011 paper prints.")
         if self.bias:
-            lines.append(f"A positive bias favours {data.options[0]}.")
+            order = listed(data.options, "then")
+            lines.append(f"A positive bias favours the first option on offer ({order}).")
         return lines
 
-    def cautions(self, data: Data) -> list[str]:
-        values = data.arrays.values[data.arrays.offered]
-        negative = np.mean(values < 0)
-        if negative < 0.1:
-            return []
-        centred = abs(values.mean()) < 0.25 * values.std()
-        finding = (
-            "The values are centred on 0" if centred else f"{negative:.0%} of values are negative"
-        )
-        return [
-            f"{finding}. theta multiplies values, so it depends on the scale's zero: centring "
-            "pushes it towards 1. Use a scale on which 0 means indifference."
-        ]
+    def cautions(self, data: Data, fixed: Checked) -> list[str]:
+        trials = data.arrays
+        values, lines = trials.values[trials.offered], addm_search.out_of_scale(trials, fixed)
+        if (negative := np.mean(values < 0)) >= 0.1:
+            centred = abs(values.mean()) < 0.25 * values.std()
+            finding = "are centred on 0" if centred else f"are negative in {negative:.0%} of cases"
+            lines.append(
+                f"The values {finding}. theta multiplies values, so it depends on the scale's "
+                "zero: centring pushes it towards 1. Use a scale on which 0 means indifference."
+            )
+        if ignored := list(np.array(data.options)[trials.ignored]):
+            lines.append(
+                f"Nobody looks at or chooses {listed(ignored)}. Every value_ column counts as an "
+                "option, so rename any that is a covariate."
+            )
+        return lines
 
     def equivalents(self, data: Data, table: pd.DataFrame) -> pd.DataFrame:
         if len(data.options) == 2:

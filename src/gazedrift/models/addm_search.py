@@ -66,3 +66,19 @@ def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
         Search("bias", 0.0, 1.0, -0.95, 0.95, strong_bias, strong_bias),
         Search("lapse", 0.02, MOST_LAPSES, 0.0, MOST_LAPSES, at_high=many_lapses),
     ]
+
+
+def out_of_scale(trials: TrialArrays, fixed: Checked) -> list[str]:
+    """A warning for each fixed parameter that is ten times off what these trials suggest."""
+    if not {"d", "sigma", "sigma_option"} & set(fixed):
+        return []
+    suggested = {search.name: search for search in searches(trials, {})}
+    sigma = suggested["sigma"].start
+    usual = {"d": (0, 10 * suggested["d"].scale), "sigma": (sigma / 10, 10 * sigma)}
+    return [
+        f"{name} is fixed far from what these trials suggest, about {suggested[key].start:.1g}. "
+        "Check that it is per millisecond (see convert_units)."
+        for name, value in fixed.items()
+        if (key := name.removesuffix("_option")) in usual
+        and not usual[key][0] <= np.abs(value).max() <= usual[key][1]
+    ]

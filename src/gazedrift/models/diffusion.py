@@ -32,6 +32,10 @@ class DiffusionModel(Protocol):
 
     def check(self, params: Params, trials: TrialArrays, complete: bool) -> Checked: ...
 
+    def guard(
+        self, params: Mapping[str, Any], trials: TrialArrays
+    ) -> tuple[dict[str, Any], Any]: ...
+
     def searches(self, trials: TrialArrays, fixed: Checked) -> list[Search]: ...
 
 
@@ -81,8 +85,9 @@ class DiffusionLikelihood:
 
     def traced(self, params: Mapping[str, Any]) -> Any:
         values, log_guess, used = self._constants
-        density = bind(self._first_passage)(self._model.process(params, jnp.asarray(values)))
-        return _mixed(density, params.get("lapse", 0.0), log_guess, used)
+        safe, valid = self._model.guard(params, self._trials)
+        density = bind(self._first_passage)(self._model.process(safe, jnp.asarray(values)))
+        return jnp.where(valid, _mixed(density, safe.get("lapse", 0.0), log_guess, used), jnp.nan)
 
     @cached_property
     def _first_passage(self) -> FirstPassage:

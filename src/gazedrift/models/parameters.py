@@ -1,7 +1,7 @@
 """Checks the numbers that users give for parameters."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,13 @@ from gazedrift.models.protocol import Checked, Params
 class Domain(NamedTuple):
     """The values at which a parameter makes sense, ends included."""
 
-    low: float = -1e100
-    high: float = 1e100
+    low: float = -1e30
+    high: float = 1e30
     in_words: str = "a finite number"
+    ordinary: float = 0.0  # any value inside
+
+    def holds(self, value: Any) -> Any:
+        return (self.low <= value) & (value <= self.high)
 
 
 def as_arrays(params: Params, domains: Mapping[str, Domain], trials: int) -> Checked:
@@ -33,8 +37,7 @@ def as_arrays(params: Params, domains: Mapping[str, Domain], trials: int) -> Che
                 f"{name} must be one number, or one for each of the {trials} trials, "
                 f"but has shape {array.shape}."
             )
-        low, high, in_words = domains[name]
-        inside = (low <= array) & (array <= high)
+        inside, in_words = domains[name].holds(array), domains[name].in_words
         if not inside.all():
             raise InputError(f"{name} must be {in_words}, not {array.flat[np.argmin(inside)]:g}.")
         checked[name] = array

@@ -59,8 +59,8 @@ class Model(Protocol):
     def conventions(self, data: Data) -> list[str]:
         """What a reader must know to interpret the parameters."""
 
-    def cautions(self, data: Data) -> list[str]:
-        """What about these data could mislead."""
+    def cautions(self, data: Data, fixed: Checked) -> list[str]:
+        """What about these data, or these fixed parameters, could mislead."""
 
     def equivalents(self, data: Data, table: pd.DataFrame) -> pd.DataFrame:
         """Rows of a fit's table in other forms that papers print."""

@@ -4,7 +4,7 @@ from gazedrift.data.table import Table
 
 _NAMES = {"leftrating": "value_left", "rightrating": "value_right", "event_duration": "duration"}
 COLUMNS: tuple[str, ...] = ("subject", "trial", "rt", "choice", "roi", *_NAMES)
-_DERIVED = ("computed_rt", "num_fixations", "rev_fix_num", "temp", "corr_fix_duration")
+_DERIVED = ("fix_num", "computed_rt", "num_fixations", "rev_fix_num", "temp", "corr_fix_duration")
 
 
 def to_native(table: Table) -> Table:

@@ -1,6 +1,8 @@
 """The native table: one row per fixation, with options named by the value columns."""
 
-from gazedrift.data.data import VALUE
+import numpy as np
+
+from gazedrift.data.data import TRIAL_KEYS, VALUE
 from gazedrift.data.table import Table
 from gazedrift.errors import InputError
 
@@ -18,4 +20,8 @@ def to_native(table: Table) -> Table:
     names = {column: VALUE + table.headers[column][len(VALUE) :].strip(" _-") for column in values}
     known = {*COLUMNS, *values, "block", "onset"}
     covariates = {key: table.headers[key] for key in map(str, table.cells) if key not in known}
+    if table.has("fix_num", "subject", "trial"):
+        place = table.cells.filter([*TRIAL_KEYS, "fix_num"])
+        if np.isfinite(table.parse("fix_num")[0]).all() and not place.duplicated().any():
+            table = table.in_order_of("fix_num")
     return table.renamed(names | covariates)

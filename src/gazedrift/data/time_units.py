@@ -1,0 +1,84 @@
+"""Works out whether times are seconds or milliseconds, and checks that they fit together."""
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.arrays import Integers
+from gazedrift.data.table import Table
+from gazedrift.errors import InputError, listed
+
+_SHORTEST = {"rt": 30, "duration": 5, "onset": 30}  # no median in ms is lower
+_LONGEST_RT = 600_000
+_ENOUGH = 5  # trials to judge one person by
+
+
+def to_milliseconds(
+    table: Table, rows: pd.DataFrame, owner: Integers, time_unit: str | None
+) -> list[str]:
+    """Convert the times in `rows` in place, and return notes on what was inferred."""
+    columns = [column for column in _SHORTEST if column in rows]
+    if time_unit is None:
+        in_seconds = [column for column in columns if _in_seconds(rows[column], column)]
+    else:
+        in_seconds = columns if time_unit == "s" else []
+    mixed = "duration" in in_seconds and "rt" not in in_seconds
+    if mixed and 1000 * _gaze_over_rt(rows, owner).median() > 2:
+        raise InputError(
+            f"{table.source}: the times could be seconds or milliseconds (median rt "
+            f"{rows['rt'].median():g}, median duration {rows['duration'].median():g}). "
+            "Give time_unit as 's' or 'ms' (--time-unit on the command line)."
+        )
+    for column in in_seconds:
+        rows[column] = (rows[column] * 1000).round(9)
+    if time_unit == "s" and rows["rt"].median() > _LONGEST_RT:
+        raise InputError(f"{table.source}: in seconds, most trials would last over ten minutes.")
+    _require_consistent(table, rows, owner, check_units=time_unit is None)
+
+    notes = []
+    if in_seconds and time_unit is None:
+        notes.append(f"{table.source}: {listed(in_seconds)} read as seconds, and converted to ms.")
+    if (covered := _gaze_over_rt(rows, owner).median()) < 0.15:
+        notes.append(
+            f"{table.source}: fixations cover only {covered:.0%} of a typical trial. "
+            "Check that durations are not counted in samples or frames."
+        )
+    return notes
+
+
+def _in_seconds(times: pd.Series, column: str) -> bool:
+    times = times[times > 0]
+    low = times.median() < _SHORTEST[column] and (column != "onset" or times.max() < 1000)
+    return bool(low and (times % 1 != 0).any())
+
+
+def _gaze_over_rt(rows: pd.DataFrame, owner: Integers) -> pd.Series:
+    """For each row, its trial's summed durations as a multiple of its response time."""
+    total = np.bincount(owner, rows["duration"].fillna(0))[owner]
+    return total / rows["rt"].where(rows["rt"] > 0)
+
+
+def _require_consistent(
+    table: Table, rows: pd.DataFrame, owner: Integers, check_units: bool
+) -> None:
+    """Look at the table as a whole and at each person, whose file may have been made otherwise."""
+    person = pd.factorize(rows["subject"])[0]
+    trials = np.bincount(person[np.unique(owner, return_index=True)[1]])
+    judged = (trials >= _ENOUGH)[person]
+    for column in ("rt", "duration") if check_units else ():
+        typical = rows[column].where(rows[column] > 0).groupby(person).transform("median")
+        table.require(
+            ~(judged & (typical < _SHORTEST[column]).to_numpy()),
+            column,
+            "is too short for milliseconds, like most of this person's times. "
+            "Give everyone's times in one unit, or read each person's file separately.",
+        )
+    late = (_gaze_over_rt(rows, owner) > 1.5).to_numpy()
+    if "onset" in rows:
+        late = (rows["onset"] >= rows["rt"]).groupby(owner).transform("all").to_numpy()
+    mostly = judged & (np.bincount(person, late) > np.bincount(person) / 2)[person]
+    table.require(
+        ~(late & (mostly | (late.mean() > 0.5 and owner.max() > 0))),
+        "rt",
+        "ends long before its fixations do, as in most of this person's trials. Check that all times "
+        "have one unit, that onsets count from the stimulus, and that no rows are repeated.",
+    )
