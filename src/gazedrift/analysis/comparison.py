@@ -58,6 +58,14 @@ class Comparison:
             tables[name] = observed[["series", "x"]].merge(whole)
         return pd.concat(tables, names=["source"]).reset_index("source").reset_index(drop=True)
 
+    def excess(self, curve: Curve, model: str) -> float:
+        """A model's mean minus the data's, over all of a curve's observations."""
+        simulated, observed = (self._totals[source][curve] for source in (model, DATA))
+        return float(
+            simulated["sum"].sum() / simulated["n"].sum()
+            - observed["sum"].sum() / observed["n"].sum()
+        )
+
     def goodness_of_fit(self) -> pd.DataFrame:
         """The 2011 paper's tests, as reconstructed from its text. A small p means a misfit.
 

@@ -8,6 +8,9 @@ from cyclopts import App
 from gazedrift import __version__
 from gazedrift.cli.demo import demo
 from gazedrift.cli.fit import fit
+from gazedrift.cli.report import report
+from gazedrift.cli.reproduce import reproduce
+from gazedrift.cli.simulate import simulate
 from gazedrift.errors import InputError
 
 app = App(
@@ -16,8 +19,8 @@ app = App(
     version=__version__,
     result_action="return_value",
 )
-app.command(fit)
-app.command(demo)
+for command in (demo, fit, report, reproduce, simulate):
+    app.command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

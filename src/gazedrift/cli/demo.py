@@ -2,14 +2,37 @@
 
 from pathlib import Path
 
-from gazedrift.cli.fit import fit
+import gazedrift as gd
+from gazedrift.cli.options import Seed, progress_bar
+from gazedrift.cli.report import write_report
+
+TRUTH = {"d": 2e-4, "sigma": 0.02, "theta": 0.3, "lapse": 0.02}
+_PEOPLE, _TRIALS = 15, 80
 
 
-def demo(*, out: Path | None = None) -> None:
-    """Fit a small simulated study that comes with gazedrift.
+def demo(*, out: Path = Path("gazedrift-demo"), seed: Seed = 1) -> None:
+    """Simulate a three-option study, fit it, and write the report.
 
     Args:
-        out: A folder for the results.
+        out: A folder for the simulated data and the report.
+        seed: Another seed gives another study.
     """
-    print("Simulated data, made with d = 0.0002, sigma = 0.02, theta = 0.3 and no lapses.\n")
-    fit([Path(__file__).with_name("simulated_study.csv")], out=out)
+    import numpy as np
+    import pandas as pd
+
+    from gazedrift.inference.result import as_text
+    from gazedrift.output import writable_folder, write_table
+
+    folder, rng = writable_folder(out), np.random.default_rng(seed)
+    names = ["value_left", "value_center", "value_right"]
+    design = pd.DataFrame(rng.integers(1, 11, (_PEOPLE * _TRIALS, 3)), columns=names)
+    design["subject"] = np.repeat(np.arange(1, _PEOPLE + 1), _TRIALS)
+    gaze = gd.gaze.Stated(duration=rng.lognormal(np.log(400), 0.55, 1000))
+    with progress_bar("Simulating and fitting"):
+        data = gd.simulate(gd.ADDM(), design, TRUTH, seed=seed, gaze=gaze, non_decision=400)
+        result = gd.fit(gd.ADDM(), data)
+    table = result.table[["parameter", "estimate", "se", "low", "high"]].copy()
+    table.insert(1, "truth", table["parameter"].map(TRUTH))
+    print(f"{data}.\n\n{as_text(table)}\n\n{result.verdict.splitlines()[0]}")
+    write_table(folder / "simulated.csv", data.to_table())
+    write_report(result, folder, 50, seed)

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 import gazedrift as gd
 from gazedrift.errors import InputError
 
 Repeatable = Annotated[list[str] | None, Parameter(negative="")]
+Files = Annotated[list[Path], Parameter(negative="")]
+Repeats = Annotated[int, Parameter(validator=validators.Number(gte=1))]
+Seed = Annotated[int | None, Parameter(validator=validators.Number(gte=0))]
 
 
 @Parameter(name="*", group="Reading")
@@ -29,8 +32,6 @@ class Reading:
 @Parameter(name="*", group="Model")
 @dataclass(frozen=True, kw_only=True)
 class Modelling:
-    fix: Repeatable = None
-    """Hold a parameter at a value, as in `--fix theta=1`. May be repeated."""
     bias: Annotated[bool, Parameter(negative="")] = False
     """Also estimate a head start for the first of two options."""
     motor: float = 0
@@ -41,8 +42,19 @@ class Modelling:
     def model(self) -> "gd.ADDM":
         return gd.ADDM(bias=self.bias, motor=self.motor, resolution=self.resolution)
 
-    def fixed(self) -> dict[str, float]:
-        return assignments("--fix", self.fix)
+
+@Parameter(name="*", group="Fit")
+@dataclass(frozen=True, kw_only=True)
+class Fitting:
+    by: Repeatable = None
+    """Fit each level of this column separately, as in `--by subject`. May be repeated."""
+    fix: Repeatable = None
+    """Hold a parameter at a value, as in `--fix theta=1`. May be repeated."""
+
+    def fit(self, model: "gd.ADDM", data: "gd.Data", otherwise_by: str | None = None) -> "gd.Fit":
+        fixed = assignments("--fix", self.fix)
+        with progress_bar("Fitting") as progress:
+            return gd.fit(model, data, by=self.by or otherwise_by, fix=fixed, progress=progress)
 
 
 def assignments(option: str, given: list[str] | None) -> dict[str, float]:

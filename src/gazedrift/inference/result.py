@@ -1,5 +1,6 @@
 """The result of a fit, and how it prints."""
 
+import os
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from gazedrift.data.data import Data
 from gazedrift.errors import counted, listed
 from gazedrift.inference.estimation import FIXED, LEVEL, UNDETERMINED
 from gazedrift.models.protocol import Model
+from gazedrift.output import writable_folder, write_table, write_text
 
 _LISTED_IN_FULL = 6  # groups
 
@@ -57,7 +59,7 @@ class Fit:
         """
         if "subject" not in self.by:
             raise AttributeError("over_people needs a fit with by='subject'.")
-        table = self._with_equivalents().merge(self.groups[[*self.by, "converged"]])
+        table = self.with_equivalents.merge(self.groups[[*self.by, "converged"]])
         table = table[table["converged"] & ~table["status"].isin([FIXED, UNDETERMINED])]
         others = [column for column in self.by if column != "subject"]
         grouped = table.groupby([*others, "parameter"], sort=False, observed=True)["estimate"]
@@ -67,28 +69,48 @@ class Fit:
         summary.insert(3, "high", summary["mean"] + half)
         return summary.reset_index()
 
+    @property
+    def with_equivalents(self) -> pd.DataFrame:
+        """`table`, with the other forms in which papers print some parameters."""
+        rows = pd.concat([self.table, self.model.equivalents(self.data, self.table)])
+        return rows.sort_index(kind="stable").reset_index(drop=True)
+
+    @property
+    def remarks(self) -> list[str]:
+        """What was repaired in reading, and how many trials were excluded for each reason."""
+        reasons = self.excluded["reason"].value_counts().items()
+        return [
+            *self.data.notes,
+            *(f"Excluded: {counted(n, 'trial')} with {why}." for why, n in reasons),
+        ]
+
+    @property
+    def intervals(self) -> str:
+        clustered = " It and se are clustered by person; se_independent is not."
+        return "low and high are a 95% interval." + clustered * bool(
+            (self.groups["people"] > 1).any()
+        )
+
+    def write_tables(self, folder: str | os.PathLike[str]) -> None:
+        """Write parameters.csv, fits.csv, excluded.csv and summary.txt."""
+        path = writable_folder(folder)
+        write_table(path / "parameters.csv", self.table)
+        write_table(path / "fits.csv", self.groups)
+        write_table(path / "excluded.csv", self.excluded)
+        write_text(path / "summary.txt", f"{self}\n")
+
     def __repr__(self) -> str:
         how = f"by {listed(self.by)}" if self.by else "pooled"
-        reasons = self.excluded["reason"].value_counts()
-        notes = [f"Excluded: {counted(n, 'trial')} with {why}." for why, n in reasons.items()]
-        parts = [_paragraphs([f"{self.data}.", *self.data.notes, *notes])]
+        parts = [_paragraphs([f"{self.data}.", *self.remarks])]
         parts.append(f"Maximum likelihood, {how}. Log-likelihood {self.loglik:.2f}.")
         if "subject" not in self.by or len(self.groups) <= _LISTED_IN_FULL:
-            parts.append(as_text(self._with_equivalents()))
+            parts.append(as_text(self.with_equivalents))
         if "subject" in self.by and len(self.over_people) and len(self.groups) > 1:
             parts.append(f"Over people:\n{as_text(self.over_people)}")
-        intervals = "low and high are a 95% interval."
-        if (self.groups["people"] > 1).any():
-            intervals += " It and se are clustered by person; se_independent is not."
-        parts.append(
-            "Conventions\n" + _paragraphs([*self.model.conventions(self.data), intervals], "  ")
-        )
+        conventions = [*self.model.conventions(self.data), self.intervals]
+        parts.append("Conventions\n" + _paragraphs(conventions, "  "))
         parts.append("Verdict\n" + _paragraphs(self.verdict.splitlines(), "  "))
         return "\n\n".join(parts)
-
-    def _with_equivalents(self) -> pd.DataFrame:
-        rows = pd.concat([self.table, self.model.equivalents(self.data, self.table)])
-        return rows.sort_index(kind="stable")
 
 
 def as_text(table: pd.DataFrame) -> str:

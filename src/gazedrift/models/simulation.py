@@ -75,6 +75,11 @@ def simulate_in_chunks(
     return (simulator.run(range(at, min(at + size, repeats))) for at in range(0, repeats, size))
 
 
+def require_repeats(repeats: int) -> None:
+    if not isinstance(repeats, Integral) or repeats < 1:
+        raise InputError(f"repeats must be a whole number from 1, not {repeats!r}.")
+
+
 def chosen_seed(seed: int | None) -> int:
     if seed is not None and (not isinstance(seed, Integral) or seed < 0):
         raise InputError(f"seed must be a whole number from 0, not {seed!r}.")
@@ -95,8 +100,7 @@ class Simulator:
         non_decision: float | None,
     ) -> None:
         require_model(model)
-        if not isinstance(repeats, Integral) or repeats < 1:
-            raise InputError(f"repeats must be a whole number from 1, not {repeats!r}.")
+        require_repeats(repeats)
         if not isinstance(data, Data | pd.DataFrame):
             raise InputError("Simulate on Data, or on a DataFrame with a value column per option.")
         if not hasattr(gaze, "tables") and gaze not in list(NAMED):

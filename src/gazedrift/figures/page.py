@@ -1,0 +1,71 @@
+"""One self-contained HTML page of paragraphs, tables and figures."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from gazedrift.figures.plate import Plate
+from gazedrift.output import write_text
+
+_FOLDED_BEYOND = 20  # rows
+_MOST_ROWS = 2000
+
+Block = str | list[str] | pd.DataFrame | Plate  # a paragraph, a list, a table or a figure
+
+
+class Section(NamedTuple):
+    title: str
+    blocks: Sequence[Block]
+    unfolded: bool = False  # shows long tables at once
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    title: str
+    sections: Sequence[Section]
+    simulated: bool = False
+
+    def html(self) -> str:
+        loader = jinja2.PackageLoader("gazedrift.figures", ".")
+        environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
+        return environment.get_template("page.html").render(page=self, prepare=_prepare)
+
+    def save(self, path: Path) -> None:
+        """Write the page, and each figure's files to a folder named figures beside it."""
+        for section in self.sections:
+            for block in section.blocks:
+                if isinstance(block, Plate):
+                    block.save(path.parent / "figures")
+        write_text(path, self.html())
+
+
+def _prepare(block: Block) -> dict[str, Any]:
+    if isinstance(block, Plate):
+        images = [
+            (panel.description, base64.b64encode(svg).decode()) for panel, svg in block.svgs()
+        ]
+        return {"plate": block, "images": images}
+    if isinstance(block, pd.DataFrame):
+        shown = block.head(_MOST_ROWS)
+        return {
+            "header": list(block.columns),
+            "numeric": [pd.api.types.is_numeric_dtype(kind) for kind in block.dtypes],
+            "rows": [list(map(_cell, row)) for row in shown.to_numpy(object)],
+            "count": len(block),
+            "long": len(block) > _FOLDED_BEYOND,
+        }
+    return {"text": block} if isinstance(block, str) else {"points": block}
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    if not isinstance(value, float | np.floating):
+        return str(value)
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.3g}"

@@ -1,0 +1,159 @@
+"""Draws single panels from tables."""
+
+import itertools
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from gazedrift.analysis.comparison import DATA, Comparison
+from gazedrift.analysis.curve import Curve
+from gazedrift.data.data import Data
+from gazedrift.errors import InputError
+from gazedrift.figures.plate import Panel
+from gazedrift.inference.result import Fit
+
+# Okabe and Ito's colours, which stay distinct with any colour blindness; shapes repeat them.
+_COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_LINES = ("-", "--", "-.", ":")
+_MARKERS = "osv^D<>"
+_UNITS = {
+    "d": "d (per ms and unit of value)",
+    "sigma": "sigma (per √ms)",
+    "lapse": "lapse (share of trials)",
+}
+
+
+def curve_panel(
+    comparison: Comparison,
+    curve: Curve,
+    models: Sequence[str] | None = None,
+    title: str = "",
+    legend: bool = True,
+) -> Panel:
+    """Data with standard errors over people, and the curves of `models`, or of all, on top."""
+    shown = comparison.models if models is None else list(models)
+    table = comparison.table(curve)
+    table = table[table["source"].isin([DATA, *shown])]
+
+    def draw(axes: Axes) -> None:
+        if curve.kind == "shares":
+            key = _draw_shares(axes, table, shown)
+        else:
+            key = _draw_single(axes, curve, table, shown, comparison.models)
+        left = textwrap.shorten(comparison.options[0], 14, placeholder="…", break_long_words=True)
+        axes.set_xlabel(_label(curve.x_label, left))
+        axes.set_ylabel(_label(curve.y_label, left))
+        if curve.ticks:
+            axes.set_xticks(range(len(curve.ticks)), curve.ticks)
+        else:
+            whole = bool((table["x"] % 1 == 0).all())
+            axes.xaxis.set_major_locator(MaxNLocator(6, integer=whole, steps=[1, 2, 5, 10]))
+        if key and (legend or curve.kind == "shares"):
+            columns = 1 if curve.kind != "shares" else 2 if len(key) < 5 else 3
+            axes.legend(key.values(), key.keys(), ncols=columns, columnspacing=1, borderaxespad=0.2)
+
+    return Panel(curve.name, curve.description, table, draw, title)
+
+
+def _label(text: str, left: str) -> str:
+    return textwrap.fill(text.replace(" - ", " \N{MINUS SIGN} ").replace("{left}", left), 36)
+
+
+def _draw_single(
+    axes: Axes, curve: Curve, table: pd.DataFrame, shown: list[str], models: list[str]
+) -> dict[str, object]:
+    observed = table[table["source"] == DATA]
+    x, bars = observed["x"], curve.kind in ("histogram", "categories")
+    key: dict[str, object] = {}
+    if bars and len(x):
+        width = 0.8 * (np.diff(x).min() if len(x) > 1 else max(x.max() / 10, 1))
+        key[DATA] = axes.bar(x, observed["mean"], width, color="0.8")
+    points = axes.errorbar(
+        x, observed["mean"], observed["se"], fmt="none" if bars else "o",
+        color="black", markersize=2.8, elinewidth=0.7,
+    )  # fmt: skip
+    key.setdefault(DATA, points)
+    for name in shown:
+        i, simulated = models.index(name), table[table["source"] == name]
+        discrete = curve.kind == "categories"
+        (key[name],) = axes.plot(
+            simulated["x"] + discrete * 0.16 * (shown.index(name) + 1 - len(shown) / 2), simulated["mean"],
+            color=_COLOURS[i % 7], linestyle="none" if discrete else _LINES[i % 4],
+            marker=_MARKERS[i % 7] if discrete or len(simulated) == 1 else "", markersize=4, zorder=3,
+        )  # fmt: skip
+    if curve.kind == "choice":
+        axes.set_ylim(-0.03, 1.03)
+    elif (table["mean"] < 0).any():
+        axes.axhline(0, color="0.7", linewidth=0.5, zorder=0)
+    return key if shown else {}
+
+
+def _draw_shares(axes: Axes, table: pd.DataFrame, shown: list[str]) -> dict[str, object]:
+    """Colour tells the series apart, so models differ by line alone."""
+    key: dict[str, object] = {}
+    for i, (series, rows) in enumerate(table.groupby("series", sort=False)):
+        observed, colour = rows[rows["source"] == DATA], _COLOURS[i % 7]
+        key[f" {str(series)[:14]}"] = axes.errorbar(
+            observed["x"], observed["mean"], observed["se"], marker=_MARKERS[(i + i // 7) % 7],
+            linestyle="none" if shown else "-", color=colour, markersize=3, elinewidth=0.7,
+        )  # fmt: skip
+        for name, line in zip(shown, itertools.cycle(_LINES)):
+            simulated = rows[rows["source"] == name]
+            axes.plot(simulated["x"], simulated["mean"], line, color=colour, linewidth=0.9)
+    for name, line in zip(shown, itertools.cycle(_LINES)):
+        key[f"{name} "] = Line2D([], [], color="0.4", linestyle=line, linewidth=0.9)
+    axes.set_ylim(0, 1.4 * max([*table["mean"], 0.1]))
+    axes.set_yticks([tick for tick in axes.get_yticks() if tick <= min(axes.get_ylim()[1], 1.001)])
+    return key
+
+
+def people_panel(fit: Fit, parameter: str) -> Panel:
+    """Each group's estimate with its 95% interval, in order of size."""
+    table = fit.table[fit.table["parameter"] == parameter].sort_values("estimate")
+
+    def draw(axes: Axes) -> None:
+        known = table[table["status"] != "undetermined"]
+        place = np.arange(1, len(known) + 1)
+        axes.vlines(place, known["low"], known["high"], color="0.65", linewidth=0.7)
+        axes.plot(place, known["estimate"], "o", color="black", markersize=2.5)
+        if parameter == "theta":
+            unbiased = axes.axhline(1, color=_COLOURS[1], linestyle="--", linewidth=0.8)
+            axes.legend([unbiased], ["no gaze bias"], loc="lower right")
+        axes.ticklabel_format(axis="y", style="plain")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.set_xlabel("People, in order" if fit.by == ("subject",) else "Fits, in order")
+        axes.set_ylabel(_UNITS.get(parameter, parameter))
+
+    return Panel(parameter, f"Each estimate of {parameter}, with its 95% interval.", table, draw)
+
+
+def paths_panel(simulated: Data, row: int = 0) -> Panel:
+    """One simulated trial: each option's lead over the best other, shaded by gaze (Fig. 1B)."""
+    if simulated.paths is None:
+        raise InputError("These data have no paths. Simulate them with paths=True.")
+    trial = simulated.trials.iloc[[row]][["subject", "trial"]]
+    paths, looks = simulated.paths.merge(trial), simulated.fixations.merge(trial)
+    evidence = paths[[f"evidence_{name}" for name in simulated.options]].to_numpy()
+    best, second = -np.sort(-evidence, axis=1).T[:2, :, None]
+    leads = evidence - np.where(evidence == best, second, best)
+    table = paths[["time"]].join(pd.DataFrame(leads, columns=simulated.options).add_prefix("lead_"))
+
+    def draw(axes: Axes) -> None:
+        ends = looks["duration"].cumsum()
+        for gaze, end, duration in zip(looks["gaze"], ends, looks["duration"], strict=True):
+            colour = _COLOURS[simulated.options.index(gaze) % 7]
+            axes.axvspan(end - duration, end, color=colour, alpha=0.13, linewidth=0)
+        lines = [
+            axes.plot(table["time"], lead, _LINES[i % 4], color=_COLOURS[i % 7], linewidth=0.9)[0]
+            for i, lead in enumerate(leads.T)
+        ]
+        axes.axhline(1, color="black", linewidth=0.7)
+        axes.legend(lines, [f" {name}" for name in simulated.options], loc="lower left")
+        axes.set(xlabel="Time (ms)", ylabel="Lead over the best other", xlim=(0, ends.max()))
+
+    return Panel("paths", "Each option's lead in one simulated trial, shaded by gaze.", table, draw)

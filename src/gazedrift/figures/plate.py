@@ -1,0 +1,110 @@
+"""A figure of lettered panels, saved with the numbers behind it."""
+
+import io
+import os
+import string
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import matplotlib.style
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gazedrift.output import replacing, writable_folder, write_table
+
+_PANEL_INCHES = (2.4, 2.15)  # three across fill a journal's page
+_STYLE: dict[str, Any] = {
+    "font.size": 7.5,
+    "axes.titlesize": 8,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "legend.fontsize": 6.5,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "pdf.fonttype": 42,  # text stays editable
+    "svg.hashsalt": "gazedrift",
+    "text.parse_math": False,  # an option may be named "$5 or $10"
+}
+
+
+class Panel(NamedTuple):
+    name: str
+    description: str
+    table: pd.DataFrame
+    draw: Callable[[Axes], None]
+    title: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Plate:
+    """Panels that make one figure. `name` is that of its files."""
+
+    name: str
+    caption: str
+    panels: Sequence[Panel]
+    simulated: bool = False  # whether even the "data" in it are simulated
+
+    def figure(self) -> Figure:
+        count = len(self.panels)
+        columns = 2 if count == 4 else min(count, 3)
+        with _styled():
+            figure = self._blank(-(-count // columns), columns)
+            for i in range(count):
+                self._draw(figure.add_subplot(-(-count // columns), columns, i + 1), i)
+            if self.simulated:
+                figure.suptitle("Simulated data", x=0.99, ha="right", size=7, color="0.4")
+        return figure
+
+    def table(self) -> pd.DataFrame:
+        """Every number that is drawn."""
+        tables = {(_letter(i), panel.name): panel.table for i, panel in enumerate(self.panels)}
+        names = ["panel", "curve"]
+        table = pd.concat(tables, names=names).reset_index(names).reset_index(drop=True)
+        return table.replace({"source": {"data": "simulated data"}}) if self.simulated else table
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the figure as PDF and PNG, and its numbers as CSV."""
+        folder, figure = writable_folder(folder), self.figure()
+        with _styled():
+            with replacing(folder / f"{self.name}.png") as path:
+                figure.savefig(path, dpi=300)
+            figure.set_layout_engine("none")  # the layout is known by now, and is slow to find
+            with replacing(folder / f"{self.name}.pdf") as path:
+                figure.savefig(path, metadata={"CreationDate": None})
+        write_table(folder / f"{self.name}.csv", self.table())
+
+    def svgs(self) -> Iterator[tuple[Panel, bytes]]:
+        """Each panel by itself, so that a page can arrange them to suit the screen."""
+        for i, panel in enumerate(self.panels):
+            with _styled():
+                figure, file = Figure(_PANEL_INCHES), io.BytesIO()
+                self._draw(figure.add_axes((0.24, 0.19, 0.72, 0.71)), i)
+                figure.savefig(file, format="svg", metadata={"Date": None})
+            yield panel, file.getvalue()
+
+    def _blank(self, rows: int, columns: int) -> Figure:
+        return Figure((columns * _PANEL_INCHES[0], rows * _PANEL_INCHES[1]), layout="constrained")
+
+    def _draw(self, axes: Axes, i: int) -> None:
+        self.panels[i].draw(axes)
+        letter = _letter(i) if len(self.panels) > 1 else ""
+        axes.set_title(f"{letter}  {self.panels[i].title}".strip(), weight="bold")
+
+
+def _letter(i: int) -> str:
+    return string.ascii_uppercase[i % 26]
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield

@@ -1,0 +1,115 @@
+"""The parts that a user's report and the reproduction of the 2011 paper share."""
+
+import platform
+import re
+import string
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+
+import pandas as pd
+
+from gazedrift import __version__, analysis
+from gazedrift.analysis import Comparison, Curve
+from gazedrift.data.data import Data
+from gazedrift.errors import listed
+from gazedrift.figures.page import Section
+from gazedrift.figures.panels import curve_panel
+from gazedrift.figures.plate import Plate
+
+_CITATIONS = [
+    "Krajbich, I., Armel, C. & Rangel, A. (2010). Visual fixations and the computation and "
+    "comparison of value in simple choice. Nature Neuroscience 13, 1292-1298.",
+    "Krajbich, I. & Rangel, A. (2011). Multialternative drift-diffusion model predicts the "
+    "relationship between visual fixations and choice in value-based decisions. PNAS 108, "
+    "13852-13857.",
+]
+
+
+def curve_plates(comparison: Comparison, model: str, unbiased: str) -> list[Plate]:
+    """The 2011 paper's Figs 2 to 4, and the further curves.
+
+    Args:
+        comparison: With every curve, and at least the two models named here.
+        model: The one to draw on every panel.
+        unbiased: The one with theta = 1, for Fig. 3D.
+    """
+
+    def plate(name: str, heading: str, curves: Sequence[Curve], rival_at: int = -1) -> Plate:
+        panels = [
+            curve_panel(
+                comparison, curve, [unbiased if i == rival_at else model], legend=i in (0, rival_at)
+            )
+            for i, curve in enumerate(curves)
+        ]
+        parts = [
+            f"({letter}) " + re.sub(r" \(Figs? .*\)", "", panel.description)
+            for letter, panel in zip(string.ascii_uppercase, panels, strict=False)
+        ]
+        if rival_at >= 0:
+            parts[rival_at] = parts[rival_at][:4] + "The same beside a model with no gaze bias."
+        return Plate(name, " ".join([heading, *parts]), panels, comparison.simulated)
+
+    gaze = analysis.GAZE_AND_CHOICE
+    return [
+        plate("psychometrics", "Choices and times.", analysis.PSYCHOMETRICS),
+        plate("gaze_and_choice", "Gaze and choice.", [*gaze[:3], *gaze[2:]], rival_at=3),
+        plate("fixations", "Where people look.", [*analysis.GAZE_SHARES, analysis.fixation_counts]),
+        plate("further_checks", "Further checks.", analysis.FURTHER),
+    ]
+
+
+def statistics(data: Data, comparison: Comparison, random_slopes: bool) -> dict[str, pd.DataFrame]:
+    """Every table of tests, by the name of its file."""
+    return {
+        "descriptives": analysis.descriptives(data),
+        "goodness_of_fit": comparison.goodness_of_fit(),
+        "regressions": analysis.regressions(data, random_slopes),
+        "duration_contrasts": analysis.duration_contrasts(data),
+        "gaze_preferences": analysis.gaze_preferences(data),
+        "first_look_and_choice": analysis.first_look_and_choice(data),
+    }
+
+
+def statistics_sections(tables: Mapping[str, pd.DataFrame], random_slopes: bool) -> list[Section]:
+    fit = tables["goodness_of_fit"]
+    p = fit.pivot(index=["curve", "test"], columns="model", values="p")
+    p = p.reindex(pd.MultiIndex.from_frame(fit[["curve", "test"]].drop_duplicates()))
+    effects = "intercepts and slopes" if random_slopes else "intercepts"
+    return [
+        Section(
+            "Goodness of fit",
+            [
+                "A small p means that the model misses the curve. Choice curves get χ² over bins. "
+                "Continuous curves get t tests of the slope and intercept of data minus model, by "
+                "weighted least squares. Both are reconstructed from the 2011 paper's text. χ² "
+                "treats trials as independent, and with thousands of them it finds small misfits.",
+                p[list(fit["model"].unique())].add_prefix("p, ").reset_index(),
+            ],
+        ),
+        Section(
+            "Regressions and tests",
+            [
+                f"Mixed-effects regressions with random {effects} by person. Times are in ms, and "
+                "logistic slopes in log odds. As in the paper, difficulty is the best value minus "
+                "the mean of the others, so that larger is easier. In a singular model, people's "
+                "variation in some term is estimated as 0, or as perfectly correlated.",
+                tables["regressions"],
+                "How many ms shorter fixations are than middle ones, paired over people.",
+                tables["duration_contrasts"],
+                "Across people, the correlation of looking at an option first with choosing it.",
+                tables["first_look_and_choice"],
+                "Shares of fixations against chance. * marks p < 0.05, ** the same after "
+                "Bonferroni's correction within a panel, and *** after that for all four panels.",
+                tables["gaze_preferences"],
+            ],
+        ),
+    ]
+
+
+def methods_section(paragraph: str, conventions: list[str]) -> Section:
+    libraries = [f"{name} {version(name)}" for name in ("numba", "jax", "numpy", "pandas", "glmm")]
+    software = (
+        f"Analyses used gazedrift {__version__} on Python {platform.python_version()}, "
+        f"with {listed(libraries)}."
+    )
+    return Section("Methods", [f"{paragraph} {software}", conventions, "References:", _CITATIONS])

@@ -1,0 +1,1 @@
+"""One script per paper, which reproduces it with gazedrift's public functions."""
