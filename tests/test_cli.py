@@ -50,9 +50,16 @@ def test_bad_input_gets_one_paragraph(study, arguments, message, capsys):
     assert (printed.out, printed.err.count("\n")) == ("", 1)
 
 
-def test_demo(capsys):
-    assert main(["demo"]) == 0
-    assert "Converged" in capsys.readouterr().out
+def test_simulate_writes_a_table_that_reads_back(study, tmp_path):
+    options = ["--params", "d=2e-4,sigma=0.02,theta=0.3", "--repeats", "2", "--seed", "4"]
+    assert main(["simulate", study, *options, "--out", str(tmp_path)]) == 0
+    expected = gd.simulate(gd.ADDM(), gd.read(study), PAPER, repeats=2, seed=4)
+    assert list(gd.read(tmp_path / "simulated.csv").trials["rt"]) == list(expected.trials["rt"])
+
+
+def test_report_fits_by_subject(study, tmp_path):
+    assert main(["report", study, "--repeats", "1", "--out", str(tmp_path)]) == 0
+    assert "Fitted by subject" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_help_imports_nothing_heavy():

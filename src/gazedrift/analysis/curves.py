@@ -8,19 +8,19 @@ from gazedrift.arrays import Integers
 
 FIXATIONS_SHOWN = 6
 _CHOSE_LEFT = "P(choose {left})"
-_BEYOND_VALUES = "P(choose {left}), less what values predict"
-_EASE = "Best value - mean of the others"
-_ADVANTAGE = "Time on {left} - time on the others (ms)"
+_BEYOND_VALUES = "Corrected P(choose {left})"
+_EASE = "Best value - mean of others"
+_ADVANTAGE = "Time advantage of {left} (ms)"
 _FROM_START, _FROM_END = "Fixation number", "Fixation number (0 is the last)"
 
 
-@curve("Value of {left} - mean of the others", _CHOSE_LEFT, "choice")
+@curve("Value of {left} - mean of others", _CHOSE_LEFT, "choice")
 def choice_by_relative_value(m: Measures, widths: Widths) -> list[Observed]:
     """Choice by an option's value relative to the others' mean (Fig. 2A)."""
     return [Observed(m.relative[:, 0], m.left_chosen, m.person, widths.value)]
 
 
-@curve("Value of {left} - worst of the others", _CHOSE_LEFT, "choice")
+@curve("Value of {left} - worst of others", _CHOSE_LEFT, "choice")
 def choice_by_value_over_worst(m: Measures, widths: Widths) -> list[Observed]:
     """Choice by an option's value relative to the worst other one (Fig. 2B)."""
     lead = m.values[:, 0] - np.nanmin(m.values[:, 1:], axis=1)
@@ -39,14 +39,14 @@ def fixations_by_difficulty(m: Measures, widths: Widths) -> list[Observed]:
     return [Observed(m.ease, m.count * 1.0, m.person, widths.value)]
 
 
-@curve("Last-seen value - mean of the others", "P(last fixation on the choice)", "choice")
+@curve("Last-seen value - mean of others", "P(choose the last seen)", "choice")
 def last_fixation_chosen(m: Measures, widths: Widths) -> list[Observed]:
     """How often the option seen last is chosen, by its relative value (Fig. 3A)."""
     last = m.gaze[m.last]
     return [Observed(m.of(m.relative, last), (last == m.choice) * 1.0, m.person, widths.value)]
 
 
-@curve("Duration of the last fixation (ms)", "Earlier time on chosen - others (ms)", "continuous")
+@curve("Last fixation's duration (ms)", "Earlier advantage of choice (ms)", "continuous")
 def time_advantage_by_last_duration(m: Measures, widths: Widths) -> list[Observed]:
     """The choice's gaze-time advantage before the last fixation, by that one's length (Fig. 3B)."""
     return [Observed(m.duration[m.last], m.advantage_before_last, m.person, widths.time)]
@@ -58,7 +58,7 @@ def choice_by_time_advantage(m: Measures, widths: Widths) -> list[Observed]:
     return [Observed(m.time_advantage[:, 0], m.left_chosen, m.person, 2 * widths.time)]
 
 
-@curve("Duration of the first fixation (ms)", "P(choose the first seen)", "choice")
+@curve("First fixation's duration (ms)", "P(choose the first seen)", "choice")
 def choice_by_first_duration(m: Measures, widths: Widths) -> list[Observed]:
     """How often the option seen first is chosen, by that look's length (Fig. 3E)."""
     return [Observed(m.duration[m.first], m.first_chosen, m.person, 200.0)]

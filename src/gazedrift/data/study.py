@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Floats, Integers
+from gazedrift.arrays import Integers
 from gazedrift.data.data import TRIAL_KEYS, VALUE
 from gazedrift.data.table import MISSING, ORDINAL, Table, column_key
 from gazedrift.data.time_units import to_milliseconds

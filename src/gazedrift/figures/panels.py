@@ -34,25 +34,32 @@ def curve_panel(
     models: Sequence[str] | None = None,
     title: str = "",
     legend: bool = True,
+    marks: pd.DataFrame | None = None,
 ) -> Panel:
-    """Data with standard errors over people, and the curves of `models`, or of all, on top."""
+    """Data with standard errors over people, and the curves of `models`, or of all, on top.
+
+    `marks` is the table of `analysis.gaze_preferences`, whose stars are drawn by their points.
+    """
     shown = comparison.models if models is None else list(models)
     table = comparison.table(curve)
     table = table[table["source"].isin([DATA, *shown])]
+    if marks is not None and curve.kind == "shares":
+        stars = marks.loc[marks["curve"] == curve.name, ["series", "x", "mark"]].assign(source=DATA)
+        table = table.merge(stars, how="left") if len(stars) else table
 
     def draw(axes: Axes) -> None:
         if curve.kind == "shares":
             key = _draw_shares(axes, table, shown)
         else:
             key = _draw_single(axes, curve, table, shown, comparison.models)
-        left = textwrap.shorten(comparison.options[0], 14, placeholder="…", break_long_words=True)
+        left = _short(comparison.options[0])
         axes.set_xlabel(_label(curve.x_label, left))
         axes.set_ylabel(_label(curve.y_label, left))
         if curve.ticks:
             axes.set_xticks(range(len(curve.ticks)), curve.ticks)
         else:
             whole = bool((table["x"] % 1 == 0).all())
-            axes.xaxis.set_major_locator(MaxNLocator(6, integer=whole, steps=[1, 2, 5, 10]))
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=whole, steps=[1, 2, 5, 10]))
         if key and (legend or curve.kind == "shares"):
             columns = 1 if curve.kind != "shares" else 2 if len(key) < 5 else 3
             axes.legend(key.values(), key.keys(), ncols=columns, columnspacing=1, borderaxespad=0.2)
@@ -60,8 +67,12 @@ def curve_panel(
     return Panel(curve.name, curve.description, table, draw, title)
 
 
+def _short(name: str) -> str:
+    return name if len(name) <= 14 else name[:13] + "…"
+
+
 def _label(text: str, left: str) -> str:
-    return textwrap.fill(text.replace(" - ", " \N{MINUS SIGN} ").replace("{left}", left), 36)
+    return textwrap.fill(text.replace(" - ", " \N{MINUS SIGN} ").replace("{left}", left), 33)
 
 
 def _draw_single(
@@ -78,11 +89,12 @@ def _draw_single(
         color="black", markersize=2.8, elinewidth=0.7,
     )  # fmt: skip
     key.setdefault(DATA, points)
+    offsets = np.linspace(0.2, -0.2, len(shown))[::-1]
     for name in shown:
         i, simulated = models.index(name), table[table["source"] == name]
         discrete = curve.kind == "categories"
         (key[name],) = axes.plot(
-            simulated["x"] + discrete * 0.16 * (shown.index(name) + 1 - len(shown) / 2), simulated["mean"],
+            simulated["x"] + discrete * offsets[shown.index(name)], simulated["mean"],
             color=_COLOURS[i % 7], linestyle="none" if discrete else _LINES[i % 4],
             marker=_MARKERS[i % 7] if discrete or len(simulated) == 1 else "", markersize=4, zorder=3,
         )  # fmt: skip
@@ -98,16 +110,23 @@ def _draw_shares(axes: Axes, table: pd.DataFrame, shown: list[str]) -> dict[str,
     key: dict[str, object] = {}
     for i, (series, rows) in enumerate(table.groupby("series", sort=False)):
         observed, colour = rows[rows["source"] == DATA], _COLOURS[i % 7]
-        key[f" {str(series)[:14]}"] = axes.errorbar(
+        key[f" {_short(str(series))}"] = axes.errorbar(
             observed["x"], observed["mean"], observed["se"], marker=_MARKERS[(i + i // 7) % 7],
             linestyle="none" if shown else "-", color=colour, markersize=3, elinewidth=0.7,
         )  # fmt: skip
+        for point in observed.dropna().to_dict("records") if "mark" in observed else ():
+            above = point["mean"] >= table.loc[table["x"] == point["x"], "mean"].mean()
+            end = point["mean"] + point["se"] * (1 if above else -1)
+            axes.annotate(
+                point["mark"], (point["x"], end), (0, -1 if above else -2.5), color=colour,
+                textcoords="offset points", ha="center", va="bottom" if above else "top",
+            )  # fmt: skip
         for name, line in zip(shown, itertools.cycle(_LINES)):
             simulated = rows[rows["source"] == name]
             axes.plot(simulated["x"], simulated["mean"], line, color=colour, linewidth=0.9)
     for name, line in zip(shown, itertools.cycle(_LINES)):
         key[f"{name} "] = Line2D([], [], color="0.4", linestyle=line, linewidth=0.9)
-    axes.set_ylim(0, 1.4 * max([*table["mean"], 0.1]))
+    axes.set_ylim(0, 1.5 * max([*table["mean"], 0.1]))
     axes.set_yticks([tick for tick in axes.get_yticks() if tick <= min(axes.get_ylim()[1], 1.001)])
     return key
 

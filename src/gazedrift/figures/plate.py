@@ -55,10 +55,11 @@ class Plate:
     def figure(self) -> Figure:
         count = len(self.panels)
         columns = 2 if count == 4 else min(count, 3)
+        rows, (width, height) = -(-count // columns), _PANEL_INCHES
         with _styled():
-            figure = self._blank(-(-count // columns), columns)
+            figure = Figure((columns * width, rows * height), layout="constrained")
             for i in range(count):
-                self._draw(figure.add_subplot(-(-count // columns), columns, i + 1), i)
+                self._draw(figure.add_subplot(rows, columns, i + 1), i)
             if self.simulated:
                 figure.suptitle("Simulated data", x=0.99, ha="right", size=7, color="0.4")
         return figure
@@ -85,13 +86,10 @@ class Plate:
         """Each panel by itself, so that a page can arrange them to suit the screen."""
         for i, panel in enumerate(self.panels):
             with _styled():
-                figure, file = Figure(_PANEL_INCHES), io.BytesIO()
-                self._draw(figure.add_axes((0.24, 0.19, 0.72, 0.71)), i)
+                figure, file = Figure((2.6, 2.3)), io.BytesIO()
+                self._draw(figure.add_axes((0.26, 0.21, 0.69, 0.69)), i)
                 figure.savefig(file, format="svg", metadata={"Date": None})
             yield panel, file.getvalue()
-
-    def _blank(self, rows: int, columns: int) -> Figure:
-        return Figure((columns * _PANEL_INCHES[0], rows * _PANEL_INCHES[1]), layout="constrained")
 
     def _draw(self, axes: Axes, i: int) -> None:
         self.panels[i].draw(axes)

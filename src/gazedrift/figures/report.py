@@ -22,6 +22,7 @@ from gazedrift.figures.sections import (
 from gazedrift.gaze import Empirical
 from gazedrift.inference.fitting import fit
 from gazedrift.inference.result import Fit
+from gazedrift.inference.verdict import POOLED
 from gazedrift.models.addm import ADDM
 from gazedrift.models.simulation import chosen_seed, require_repeats, simulate_in_chunks
 from gazedrift.output import writable_folder, write_table
@@ -98,7 +99,11 @@ def report(
         ),
         Section("Motor time", [_MOTOR_TEXT, tables["theta_by_motor"]]),
         Section(
-            "Figures", [_FIGURES_TEXT.format(origin), *curve_plates(comparison, _MODEL, _UNBIASED)]
+            "Figures",
+            [
+                _FIGURES_TEXT.format(origin),
+                *curve_plates(comparison, _MODEL, _UNBIASED, tables["gaze_preferences"]),
+            ],
         ),
         *statistics_sections(tables, random_slopes=True),
         methods_section(_methods(given, origin, repeats, seed), model.conventions(data)),
@@ -155,7 +160,8 @@ def _estimates(fitted: Fit, leading: bool) -> list[Block]:
             panels = [people_panel(fitted, name) for name in free]
             caption = "Each person's estimates, with 95% intervals. Undetermined ones are left out."
             blocks.append(Plate("people", caption, panels, fitted.data.simulated))
-    return [*blocks, fitted.with_equivalents, "Verdict:", fitted.verdict.splitlines()]
+    verdict = [line for line in fitted.verdict.splitlines() if line != POOLED]  # we just did
+    return [*blocks, fitted.with_equivalents, "Verdict:", verdict]
 
 
 def _methods(fitted: Fit, origin: str, repeats: int, seed: int) -> str:

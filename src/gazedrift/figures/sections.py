@@ -25,24 +25,31 @@ _CITATIONS = [
 ]
 
 
-def curve_plates(comparison: Comparison, model: str, unbiased: str) -> list[Plate]:
+def curve_plates(
+    comparison: Comparison, model: str, unbiased: str, marks: pd.DataFrame | None = None
+) -> list[Plate]:
     """The 2011 paper's Figs 2 to 4, and the further curves.
 
     Args:
         comparison: With every curve, and at least the two models named here.
         model: The one to draw on every panel.
         unbiased: The one with theta = 1, for Fig. 3D.
+        marks: The table of `analysis.gaze_preferences`, for the stars in Fig. 4.
     """
 
     def plate(name: str, heading: str, curves: Sequence[Curve], rival_at: int = -1) -> Plate:
         panels = [
             curve_panel(
-                comparison, curve, [unbiased if i == rival_at else model], legend=i in (0, rival_at)
+                comparison,
+                curve,
+                [unbiased if i == rival_at else model],
+                legend=i in (0, rival_at),
+                marks=marks,
             )
             for i, curve in enumerate(curves)
         ]
         parts = [
-            f"({letter}) " + re.sub(r" \(Figs? .*\)", "", panel.description)
+            f"({letter}) " + re.sub(r" \(Fig.*\)", "", panel.description)
             for letter, panel in zip(string.ascii_uppercase, panels, strict=False)
         ]
         if rival_at >= 0:
@@ -53,7 +60,11 @@ def curve_plates(comparison: Comparison, model: str, unbiased: str) -> list[Plat
     return [
         plate("psychometrics", "Choices and times.", analysis.PSYCHOMETRICS),
         plate("gaze_and_choice", "Gaze and choice.", [*gaze[:3], *gaze[2:]], rival_at=3),
-        plate("fixations", "Where people look.", [*analysis.GAZE_SHARES, analysis.fixation_counts]),
+        plate(
+            "fixations",
+            "Where people look; stars mark the tests against chance below.",
+            [*analysis.GAZE_SHARES, analysis.fixation_counts],
+        ),
         plate("further_checks", "Further checks.", analysis.FURTHER),
     ]
 

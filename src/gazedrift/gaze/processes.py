@@ -40,6 +40,13 @@ class Empirical:
         _require_order(self.order, ("observed", "random", "alternating"))
 
     def tables(self, data: Data, trials: TrialArrays) -> GazeTables:
+        if self.by is not None:  # that column may have been edited since
+            return self._estimate(data, trials)
+        if self not in trials.derived:
+            trials.derived[self] = self._estimate(data, trials)
+        return trials.derived[self]
+
+    def _estimate(self, data: Data, trials: TrialArrays) -> GazeTables:
         _require_fixations(trials)
         group = np.zeros(len(trials.choice), np.int64)
         if self.by is not None:

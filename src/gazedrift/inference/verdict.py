@@ -3,6 +3,7 @@
 from gazedrift.errors import counted, listed
 from gazedrift.inference.estimation import AT_HIGH, AT_LOW, UNDETERMINED, Estimate
 
+POOLED = "This fit pools people, who usually differ. Next, fit by subject."
 _FEW_PEOPLE = 8
 
 
@@ -42,7 +43,7 @@ def of_one(estimate: Estimate) -> list[str]:
     if estimate.degrees_of_freedom < _FEW_PEOPLE - 1:
         lines.append("Few people give most of the trials, so the standard errors are rough.")
     if estimate.people > 1:
-        lines.append("This fit pools people, who usually differ. Next, fit by subject.")
+        lines.append(POOLED)
     return lines
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazedrift.arrays import Floats, Integers
-from gazedrift.kernels.compilation import allocating
+from gazedrift.kernels.compilation import inlined
 
 ORDINALS = 3  # first, second and later fixations have durations of their own
 FIRST, SECOND, THIRD, SEARCHING, COMPARING = STAGES = tuple(range(5))
@@ -25,7 +25,7 @@ class GazeTables(NamedTuple):
     script_duration: Floats
 
 
-@allocating
+@inlined
 def next_fixation(
     rng: np.random.Generator,
     tables: GazeTables,

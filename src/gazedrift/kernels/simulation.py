@@ -27,7 +27,7 @@ class Rules(NamedTuple):
     motor: float
     lapse_median: float
     lapse_log_sd: float
-    trace_step: float  # record the evidence at least this often, in ms; inf for never
+    traced: bool  # whether to record the evidence every ms
 
 
 class Block(NamedTuple):
@@ -81,12 +81,17 @@ def simulate_block(
             else:
                 for i in range(size):
                     state[2, i] = process.drift[row, gaze, options[i]]
-                traced = len(trace)
-                spent, winner = _accumulate(
-                    rng, state, size, process.sigma[row], min(planned, LONGEST_TRIAL), rules, trace
-                )
-                for at in range(traced, len(trace), width + 2):
-                    trace[at], trace[at + 1] = t, trace[at + 1] + time
+                spent, left = 0.0, min(planned, LONGEST_TRIAL)
+                while winner < 0 and left > 0:
+                    if rules.traced and time + spent == 0:
+                        _record(trace, t, 0.0, state, size)
+                    piece, winner = _accumulate(
+                        rng, state, size, process.sigma[row],
+                        min(left, 1.0) if rules.traced else left, rules.against_average,
+                    )  # fmt: skip
+                    spent, left = spent + piece, left - piece
+                    if rules.traced:
+                        _record(trace, t, time + spent, state, size)
             gazes.append(gaze)
             durations.append(max(spent, 1e-12))
             time, number, before_last, last, seen[gaze] = time + spent, number + 1, last, gaze, 1
@@ -116,20 +121,27 @@ def _block(
 
 
 @allocating
+def _record(trace: list[float], trial: int, time: float, state: Floats, size: int) -> None:
+    trace.append(trial)
+    trace.append(time)
+    for i in range(state.shape[1]):
+        trace.append(state[0, i] if i < size else np.nan)
+
+
+@inlined
 def _accumulate(
     rng: np.random.Generator,
     state: Floats,
     size: int,
     sigma: float,
     planned: float,
-    rules: Rules,
-    trace: list[float],
+    average: bool,
 ) -> tuple[float, int]:
-    """Run one fixation. Returns the time spent, and the winner or -1.
+    """Run for up to `planned` ms at one drift. Returns the time spent, and the winner or -1.
 
     The rows of `state` are the evidence, scratch space, and the drift.
     """
-    average, noise = rules.against_average, sigma / math.sqrt(2)
+    noise = sigma / math.sqrt(2)
     rival_weight = 1 / (size - 1) if average else 1.0
     variance = noise**2 * (1 + rival_weight)  # of a lead
     fastest, slowest = -np.inf, np.inf
@@ -137,11 +149,6 @@ def _accumulate(
         fastest, slowest = max(fastest, state[2, i]), min(slowest, state[2, i])
     spread, time = _MARGIN * math.sqrt(variance), 0.0
     while True:
-        if rules.trace_step < np.inf:
-            trace.append(0.0)
-            trace.append(time)
-            for i in range(state.shape[1]):
-                trace.append(state[0, i] if i < size else np.nan)
         leader, second = _top_two(state, size)
         gap = 1 - _lead(state, size, leader, second, average)
         if gap < 1e-12:
@@ -151,7 +158,7 @@ def _accumulate(
 
         safe = max(1 - _lead(state, size, second, leader, average), 1e-6)
         root = 2 * safe / (spread + math.sqrt(spread**2 + 4 * (fastest - slowest) * safe))
-        step = min(root * root, planned - time, rules.trace_step)
+        step = min(root * root, planned - time)
         deviation = noise * math.sqrt(step)
         for i in range(size):
             state[1, i] = state[0, i]
@@ -178,7 +185,7 @@ def _accumulate(
         time += share * step
 
 
-@allocating
+@inlined
 def _inverse_gaussian(rng: np.random.Generator, mean: float, shape: float) -> float:
     """Michael, Schucany & Haas's method, in a form that does not cancel when `mean` is huge."""
     half = mean * rng.standard_normal() ** 2 / (2 * shape)

@@ -131,7 +131,7 @@ class Simulator:
         rows = np.tile(np.arange(len(offered)), len(repeats))
         rules = Rules(
             model.stopping == "best_vs_average", float(model.motor), float(model.lapse_median),
-            float(model.lapse_log_sd), 1.0 if paths else np.inf,
+            float(model.lapse_log_sd), bool(paths),
         )  # fmt: skip
         size = _BLOCK // 64 if paths else _BLOCK
         blocks: dict[int, Block] = {}
@@ -205,4 +205,4 @@ def _paths(trace: Floats, data: Data) -> pd.DataFrame:
         .reset_index(drop=True)
         .assign(time=trace[:, 1])
     )
-    return table.join(pd.DataFrame(evidence, columns=names)).drop_duplicates(ignore_index=True)
+    return table.join(pd.DataFrame(evidence, columns=names))

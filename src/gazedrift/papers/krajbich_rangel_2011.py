@@ -55,7 +55,11 @@ def reproduce(
         Section("Summary", _summary(table, best, predicted)),
         Section(
             "The paper's figures",
-            [_FIGURES, _example(seed), *figures.curve_plates(comparison, _MODEL, _UNBIASED)],
+            [
+                _FIGURES,
+                _example(seed),
+                *figures.curve_plates(comparison, _MODEL, _UNBIASED, tables["gaze_preferences"]),
+            ],
         ),
         Section("Rivals", _rivals(comparison, excess)),
         Section("Beyond the paper", _beyond(best, predicted)),
@@ -120,13 +124,15 @@ def _example(seed: int) -> figures.Plate:
 
 def _rivals(comparison: analysis.Comparison, excess: dict[str, float]) -> list[str | figures.Plate]:
     curves = [
-        *analysis.PSYCHOMETRICS[::2],
+        analysis.choice_by_relative_value,
+        analysis.rt_by_difficulty,
         analysis.fixations_by_difficulty,
-        *analysis.GAZE_AND_CHOICE[:4:2],
+        analysis.last_fixation_chosen,
+        analysis.choice_by_time_advantage,
         analysis.corrected_choice_by_last_fixation,
     ]
     panels = [
-        figures.curve_panel(comparison, curve, legend=i == 0) for i, curve in enumerate(curves)
+        figures.curve_panel(comparison, curve, legend=i == 4) for i, curve in enumerate(curves)
     ]
     caption = (
         "The same parameters without gaze bias, with a lead over the average of the others, with "

@@ -29,7 +29,7 @@ def numbers(
         ("first_at_centre", "46", share["first_at_center"], "% of first fixations"),
         ("second_at_centre", "16", share["second_at_center"], "% of second fixations"),
         ("all_seen", "83", share["all_seen"], "% of trials, mean of people"),
-        ("excess_fixations", "0.6", excess, "simulated minus observed, per trial"),
+        ("excess_fixations", "0.6", excess, "per trial; the paper's measure may differ"),
     ]
     rows = [_estimate(*each) for each in shares]
     for name, printed, p in (
