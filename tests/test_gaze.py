@@ -48,9 +48,9 @@ def test_the_correction_at_least_halves_the_excess_on_the_2011_data(data2011):
 def test_the_papers_process_has_its_stated_transitions(data2011):
     simulated = gd.simulate(MODEL, data2011, PAPER, 30, seed=1, gaze="paper").fixations
     looks = simulated.assign(n=simulated.groupby(["subject", "trial"]).cumcount()).query("n < 3")
-    first, second, third = looks.pivot(
-        index=["subject", "trial"], columns="n", values="gaze"
-    ).to_numpy().T
+    first, second, third = (
+        looks.pivot(index=["subject", "trial"], columns="n", values="gaze").to_numpy().T
+    )
     assert [np.mean(first == side) for side in ("left", "center")] == pytest.approx(
         [0.37, 0.46], abs=0.01
     )
@@ -61,7 +61,7 @@ def test_the_papers_process_has_its_stated_transitions(data2011):
 
 
 def habits(values, order, durations, count=200):
-    """A study in which everyone looks in the given order of ranks, after one look at each option."""
+    """Everyone looks in the given order of ranks, after one look at each option."""
     rng, cases = np.random.default_rng(4), []
     for _ in range(count):
         shuffled = rng.permutation(values)

@@ -66,7 +66,7 @@ def test_frequencies_match_the_integrated_likelihood(values, extra):
     [("best_vs_next", 2, 2500), ("best_vs_average", 3, 2 / 3 / (0.75 * 0.02**2))],
 )
 def test_mean_time_without_drift_has_its_closed_form(stopping, options, mean):
-    """From the middle of an equilateral triangle of inradius r, it is 2 r² / 3 in a lead's variance."""
+    """In variance of a lead, it is 1 for an interval and 2/3 for an equilateral triangle."""
     model, params = gd.ADDM(stopping=stopping), PAPER | {"d": 0}
     data = gd.simulate(
         model, design(*[1] * options), params, 400_000, seed=2, gaze=gd.gaze.Stated()

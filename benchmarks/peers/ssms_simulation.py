@@ -15,6 +15,7 @@ import ssms
 given = dict(np.load(sys.argv[1]))
 trials, repeats = len(given["values"]), int(given["repeats"])
 ones = np.ones(trials)
+gamma = {"a": 6, "scale": given["fixation"] / 6000}
 means = []
 
 
@@ -25,7 +26,7 @@ def simulate():
         r1=given["values"][:, 0], r2=given["values"][:, 1], flag=np.zeros(trials, int),
         sacc_array=np.zeros((trials, 1)), d=np.ones(trials, int),
         continuation_mode="resample_all_fixations",
-        continuation_params={"dist": "gamma", "dist_params": {"a": 6, "scale": given["fixation"] / 6000}},
+        continuation_params={"dist": "gamma", "dist_params": gamma},
         delta_t=0.001, n_samples=repeats, n_trials=trials, random_state=1, n_threads=1,
     )  # fmt: skip
     means.append(1000 * float(result["rts"][result["rts"] > 0].mean()))

@@ -1,4 +1,4 @@
-"""The papers' curves, tests and regressions. Each takes Data, real or simulated, and gives a table."""
+"""The papers' curves, tests and regressions. Each turns real or simulated Data into a table."""
 
 from gazedrift.analysis.comparison import Comparison, goodness_of_fit
 from gazedrift.analysis.curve import Curve

@@ -71,7 +71,7 @@ class Curve:
             seen = totals.groupby("x")["subject"].size()
             totals = _with_zeros(totals)
         cells = totals.assign(mean=totals["sum"] / totals["n"]).groupby(_CELL[:2], sort=False)
-        table = cells["mean"].agg(mean="mean", se="sem", people="size")
+        table = cells.agg(mean=("mean", "mean"), se=("mean", "sem"), people=("mean", "size"))
         table["n"] = cells["n"].sum().astype(int)
         if everyone == 1:
             variance = (cells["squares"].sum() / table["n"] - table["mean"] ** 2).clip(lower=0)

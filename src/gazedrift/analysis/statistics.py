@@ -74,16 +74,16 @@ def regressions(data: Data, random_slopes: bool = True) -> pd.DataFrame:
         predictors = {"value": value, "best_minus_middle": margin, "relative_value": relative}
         linear["middle_duration_by_margin"] = (m.duration[middle], predictors, m.person[trial])
     tables = {
-        (name, kind): mixed_model(*model, kind == "logistic", random_slopes)[1:]
+        (name, kind): mixed_model(y, x, person, kind == "logistic", random_slopes)[1:]
         for kind, models in (("logistic", logistic), ("linear", linear))
-        for name, model in models.items()
+        for name, (y, x, person) in models.items()
     }
     names = ["regression", "kind"]
     return pd.concat(tables, names=names).reset_index(names).reset_index(drop=True)
 
 
 def duration_contrasts(data: Data) -> pd.DataFrame:
-    """How many ms shorter first, second and last fixations are than middle ones, paired by person."""
+    """How many ms shorter first, second and last fixations are than middle ones, within people."""
     m = Measures(data)
     means = {
         kind: m.by_person(m.duration[which], m.person[m.owner[which]])
@@ -136,6 +136,7 @@ def _against_chance(m: Measures, curve: Curve) -> list[tuple[object, ...]]:
 def _t_test(differences: Floats) -> tuple[float, float, float, int, float]:
     """Two-sided, against 0, over the people who have a value."""
     known = pd.Series(differences).dropna()
-    mean, se, df = known.mean(), known.sem(), max(len(known) - 1, 0)
+    df = max(len(known) - 1, 0)
+    mean, se = float(known.mean()), float(known.std() / np.sqrt(df + 1))
     t = mean / se if se > 0 else np.nan
     return mean, se, t, df, float(2 * stdtr(df, -abs(t)))

@@ -73,7 +73,7 @@ def combine(studies: list[Study]) -> Study:
             raise InputError(f"Only one of {first.source} and {study.source} has {listed(odd)}.")
     rows = pd.concat([study.rows for study in studies], ignore_index=True)
     options = first.rows["gaze"].dtype
-    for column in rows.select_dtypes(object, exclude=str):  # numbers in one file, text in another
+    for column in rows.columns[rows.dtypes == np.dtype(object)]:  # numbers here, text there
         rows[column] = rows[column].map(_as_text, na_action="ignore")
     rows = rows.astype({"choice": object, "gaze": object}).astype(
         {"choice": options, "gaze": options}

@@ -79,6 +79,6 @@ def _require_consistent(
     table.require(
         ~(late & (mostly | (late.mean() > 0.5 and owner.max() > 0))),
         "rt",
-        "ends long before its fixations do, as in most of this person's trials. Check that all times "
-        "have one unit, that onsets count from the stimulus, and that no rows are repeated.",
+        "ends long before its fixations do, as in most of this person's trials. Check that all "
+        "times have one unit, that onsets count from the stimulus, and that no rows are repeated.",
     )

@@ -68,4 +68,4 @@ def _cell(value: Any) -> str:
         return ""
     if not isinstance(value, float | np.floating):
         return str(value)
-    return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.3g}"
+    return f"{value:.0f}" if 1e3 <= abs(float(value)) < 1e12 else f"{value:.3g}"

@@ -3,6 +3,7 @@
 import itertools
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from gazedrift.inference.result import Fit
 
 # Okabe and Ito's colours, which stay distinct with any colour blindness; shapes repeat them.
 _COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_LINES = ("-", "--", "-.", ":")
+_LINES: tuple[Any, ...] = ("-", "--", "-.", ":")
 _MARKERS = "osv^D<>"
 _UNITS = {
     "d": "d (per ms and unit of value)",
@@ -77,10 +78,10 @@ def _label(text: str, left: str) -> str:
 
 def _draw_single(
     axes: Axes, curve: Curve, table: pd.DataFrame, shown: list[str], models: list[str]
-) -> dict[str, object]:
+) -> dict[str, Any]:
     observed = table[table["source"] == DATA]
     x, bars = observed["x"], curve.kind in ("histogram", "categories")
-    key: dict[str, object] = {}
+    key: dict[str, Any] = {}
     if bars and len(x):
         width = 0.8 * (np.diff(x).min() if len(x) > 1 else max(x.max() / 10, 1))
         key[DATA] = axes.bar(x, observed["mean"], width, color="0.8")
@@ -96,7 +97,8 @@ def _draw_single(
         (key[name],) = axes.plot(
             simulated["x"] + discrete * offsets[shown.index(name)], simulated["mean"],
             color=_COLOURS[i % 7], linestyle="none" if discrete else _LINES[i % 4],
-            marker=_MARKERS[i % 7] if discrete or len(simulated) == 1 else "", markersize=4, zorder=3,
+            marker=_MARKERS[i % 7] if discrete or len(simulated) == 1 else "", markersize=4,
+            zorder=3,
         )  # fmt: skip
     if curve.kind == "choice":
         axes.set_ylim(-0.03, 1.03)
@@ -105,9 +107,9 @@ def _draw_single(
     return key if shown else {}
 
 
-def _draw_shares(axes: Axes, table: pd.DataFrame, shown: list[str]) -> dict[str, object]:
+def _draw_shares(axes: Axes, table: pd.DataFrame, shown: list[str]) -> dict[str, Any]:
     """Colour tells the series apart, so models differ by line alone."""
-    key: dict[str, object] = {}
+    key: dict[str, Any] = {}
     for i, (series, rows) in enumerate(table.groupby("series", sort=False)):
         observed, colour = rows[rows["source"] == DATA], _COLOURS[i % 7]
         key[f" {_short(str(series))}"] = axes.errorbar(

@@ -117,9 +117,9 @@ def report(
 
 
 _MOTOR_TEXT = (
-    "People look at what they have just chosen, and that imitates a gaze bias. Each row is a pooled "
-    "fit that leaves out the last so many ms of gaze. The likelihood cannot choose among them, so a "
-    "claim about theta should hold in all."
+    "People look at what they have just chosen, and that imitates a gaze bias. Each row is a "
+    "pooled fit that leaves out the last so many ms of gaze. The likelihood cannot choose among "
+    "them, so a claim about theta should hold in all."
 )
 _FIGURES_TEXT = (
     "Points and bars are the data, with standard errors over people (over trials, for one person). "
@@ -136,7 +136,7 @@ def _theta_at(model: ADDM, pooled: Fit, motor: int) -> dict[str, object]:
         same = motor == model.motor and "theta" not in pooled.fixed
         refit = pooled if same else fit(replace(model, motor=motor), pooled.data, fix=fixed)
         theta = refit.table.set_index("parameter").loc["theta"]
-        row |= {"theta": theta["estimate"], **theta[["se", "low", "high"]].to_dict()}
+        row |= {"theta": theta["estimate"]} | {name: theta[name] for name in ("se", "low", "high")}
         row["status"] = theta["status"] if refit.converged else "not converged"
     return row | {"trials": trials}
 
@@ -167,11 +167,12 @@ def _estimates(fitted: Fit, leading: bool) -> list[Block]:
 def _methods(fitted: Fit, origin: str, repeats: int, seed: int) -> str:
     held = f" We held {listed(fitted.fixed)} fixed." if fitted.fixed else ""
     return (
-        "We fitted the attentional drift-diffusion model (Krajbich, Armel & Rangel 2010; Krajbich & "
-        f"Rangel 2011) to {counted(int(fitted.groups['trials'].sum()), 'trial')} by maximum "
-        "likelihood. A trial's likelihood was the first-passage density of its choice and decision "
-        f"time given its fixations, mixed with lapses.{held} For the figures we simulated each trial "
-        f"{counted(repeats, 'time')} in continuous time from {origin} (seed {seed}). Fixation durations "
-        "were drawn by value and ordinal from Kaplan-Meier estimates that treat final fixations as "
-        "censored, locations from estimated transition tables, and non-decision times from the data."
+        "We fitted the attentional drift-diffusion model (Krajbich, Armel & Rangel 2010; "
+        f"Krajbich & Rangel 2011) to {counted(int(fitted.groups['trials'].sum()), 'trial')} by "
+        "maximum likelihood. A trial's likelihood was the first-passage density of its choice "
+        f"and decision time given its fixations, mixed with lapses.{held} For the figures we "
+        f"simulated each trial {counted(repeats, 'time')} in continuous time from {origin} (seed "
+        f"{seed}). Fixation durations were drawn by value and ordinal from Kaplan-Meier estimates "
+        "that treat final fixations as censored, locations from estimated transition tables, and "
+        "non-decision times from the data."
     )

@@ -25,6 +25,14 @@ _FREE_MARGIN = 3.4
 _ARM_MARGIN = 2.7
 _STEM_MARGIN = 2.9
 
+# Weights of the sources of error, and what the end of a trial needs. No threshold is round, so
+# that round inputs do not sit just where the plan changes.
+_ALONG_ARM_WEIGHT = 0.58
+_SWITCH_WEIGHT = 0.7
+_MOST_LAYER_ERROR = 0.2013
+_THINNEST_LAYER = 0.503  # variance since the switch, in squared spacings
+_SETTLING_STEPS = 4.63  # taken past a switch before the lattice coarsens
+
 
 class Stretch(NamedTuple):
     fixation: int
@@ -65,7 +73,7 @@ def plan(
     n = base << halvings
     time = duration - step_variance(n)  # the last step is the one that chooses
     f = count - 1
-    stretches = [Stretch(0, 0.0, False, Grid(0, 0, 0, 0)) for _ in range(0)]
+    stretches = []
     while True:
         while time <= ends[f]:
             f -= 1
@@ -106,10 +114,11 @@ def _base_nodes(velocity: Floats, ends: Floats, free: float, fineness: float) ->
         if ends[f + 1] > free:
             a, b = velocity[f, 0], velocity[f, 1]
             along = max(a - b / 2, b - a / 2, -(a + b) / 2)
-            squared_speed = 0.58 * along**2 + 1 / duration**2
+            squared_speed = _ALONG_ARM_WEIGHT * along**2 + 1 / duration**2
             error += (ends[f + 1] - max(ends[f], free)) * squared_speed**3
             if ends[f] > free:
-                error += 0.7 * squared_distance(a - velocity[f - 1, 0], b - velocity[f - 1, 1]) ** 2
+                jump = squared_distance(a - velocity[f - 1, 0], b - velocity[f - 1, 1])
+                error += _SWITCH_WEIGHT * jump**2
     a, b = velocity[-1, 0], velocity[-1, 1]
     error += squared_distance(a, b) ** 2
     # The Gaussian must also be wide enough to be sampled at the nodes.
@@ -131,12 +140,11 @@ def _refinement(velocity: Floats, ends: Floats, base: int, fineness: float) -> t
         halvings = 0
         while halvings < _MOST_HALVINGS:
             n = base << halvings
-            # No threshold is round, so that round inputs do not sit where the plan changes.
-            layers = max(remaining * n * n, 0.05)
-            if jump / n * layers**-1.5 * fineness**4 < 0.2013 and layers > 0.503:
+            layer = remaining * n * n
+            if layer > _THINNEST_LAYER and jump / n / layer**1.5 * fineness**4 < _MOST_LAYER_ERROR:
                 break
             halvings += 1
-            hold[halvings] = min(hold[halvings], ends[f] - 4.63 * step_variance(n))
+            hold[halvings] = min(hold[halvings], ends[f] - _SETTLING_STEPS * step_variance(n))
         most = max(most, halvings)
     return most, hold
 

@@ -124,7 +124,7 @@ class ADDM:
         return checked
 
     def guard(self, params: Mapping[str, Any], trials: TrialArrays) -> tuple[dict[str, Any], Any]:
-        """`check` for values that JAX traces: stand-ins for invalid ones, and where all are valid."""
+        """`check` for traced values: returns stand-ins for invalid ones, and which are valid."""
         self.check({name: _DOMAINS.get(name, Domain()).ordinary for name in params}, trials, True)
         valid = (params.get("bias", 0.0) == 0) | (trials.offered.sum(axis=1) == 2)
         for name, value in params.items():

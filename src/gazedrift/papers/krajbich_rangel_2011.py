@@ -65,7 +65,9 @@ def reproduce(
         Section("Beyond the paper", _beyond(best, predicted)),
         Section("Numbers", [_NUMBERS, table], unfolded=True),
         *figures.statistics_sections(tables, random_slopes=False),
-        figures.methods_section(_METHODS.format(data=data, seed=seed), model.conventions(data)),
+        figures.methods_section(
+            _METHODS.format(data=data, repeats=REPEATS, seed=seed), model.conventions(data)
+        ),
     ]
     _write(folder, table, tables, best)
     figures.Page("Krajbich & Rangel 2011, reproduced", sections).save(folder / "report.html")
@@ -116,8 +118,8 @@ def _example(seed: int) -> figures.Plate:
     clear = {"d": 4e-4, "sigma": 0.008, "theta": 0.3}
     simulated = gd.simulate(gd.ADDM(), trial, clear, seed=seed, gaze=gaze, paths=True)
     caption = (
-        "One simulated trial with values 3, 5 and 7 (the paper's Fig. 1B). Shading shows the option "
-        "looked at. As in the paper, drift is raised and noise lowered for illustration."
+        "One simulated trial with values 3, 5 and 7 (the paper's Fig. 1B). Shading shows the "
+        "option looked at. As in the paper, drift is raised and noise lowered for illustration."
     )
     return figures.Plate("example_trial", caption, [figures.paths_panel(simulated)], simulated=True)
 
@@ -155,27 +157,29 @@ def _beyond(best: "gd.Fit", predicted: "gd.Fit") -> list[str | pd.DataFrame]:
         "The paper had no likelihood for three options. This is the maximum-likelihood fit, pooled "
         f"over people, with log-likelihood {best.loglik:.1f}. {best.intervals}",
         table,
-        f"With d, sigma and theta held at the two-option values, and only lapse fitted "
-        f"({predicted.params['lapse']:.3f}), the log-likelihood is {predicted.loglik:.1f}: a loss of "
-        f"{loss:.1f}, or {loss / len(best.data.trials):.3f} a trial. People differ, so this is no χ² "
-        "statistic. Two-option values outside the clustered intervals: "
+        "With d, sigma and theta held at the two-option values, and only lapse fitted "
+        f"({predicted.params['lapse']:.3f}), the log-likelihood is {predicted.loglik:.1f}: a loss "
+        f"of {loss:.1f}, or {loss / len(best.data.trials):.3f} a trial. People differ, so this is "
+        "no χ² statistic. Two-option values outside the clustered intervals: "
         f"{listed(outside['parameter']) or 'none'}.",
     ]
 
 
 _FIGURES = (
-    "These follow the paper's Figs 1B, 2, 3 and 4, and add four further checks. Points and bars are "
-    "the data, with standard errors over people. Curves are predictions from the two-option "
+    "These follow the paper's Figs 1B, 2, 3 and 4, and add four further checks. Points and bars "
+    "are the data, with standard errors over people. Curves are predictions from the two-option "
     "parameters, with the paper's own gaze process and no lapses."
 )
 _NUMBERS = (
-    "The paper's supporting information was not available. The goodness-of-fit tests, their bins and "
-    "the forms of the regressions are therefore reconstructions, and P values can differ for that "
-    "reason. The slopes of middle fixations come from joint models, whose form the paper does not "
-    "state. The slope of Fig. 3B depends on which trials are kept: here, all with two or more fixations."
+    "The paper's supporting information was not available. The goodness-of-fit tests, their bins "
+    "and the forms of the regressions are therefore reconstructions, and P values can differ for "
+    "that reason. The slopes of middle fixations come from joint models, whose form the paper "
+    "does not state. The slope of Fig. 3B depends on which trials are kept: here, all with two "
+    "or more fixations."
 )
 _METHODS = (
-    "The data are Krajbich and Rangel's: {data}. Each trial's configuration of ratings was simulated "
-    f"{REPEATS} times (seed {{seed}}), so configurations weigh as they do in the data. Simulation was in "
-    "continuous time. The paper's 1-ms steps overshoot the bound, which makes decisions about 2% longer."
+    "The data are Krajbich and Rangel's: {data}. Each trial's configuration of ratings was "
+    "simulated {repeats} times (seed {seed}), so configurations weigh as they do in the data. "
+    "Simulation was in continuous time. The paper's 1-ms steps overshoot the bound, which makes "
+    "decisions about 2% longer."
 )

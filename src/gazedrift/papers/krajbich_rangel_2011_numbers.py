@@ -43,13 +43,13 @@ def numbers(
         )
         rows.append(_p_value(f"{name}_shorter_p", p, ours["p"], "paired t test"))
 
-    middle = "middle_duration"
+    middle, margin = "middle_duration", ("middle_duration_by_margin", "best_minus_middle")
     for name, printed, p, term, meaning in (
         ("rt_slope", "-145", 0.001, ("rt", "difficulty"), "ms per rating"),
         ("middle_on_value", "-6.6", 0.35, (middle, "value"), "ms per rating"),
         ("middle_on_difficulty", "-7.5", 0.21, (middle, "difficulty"), "ms per rating"),
         ("middle_on_relative_value", "18.5", 0.0005, (middle, "relative_value"), "ms per rating"),
-        ("middle_on_best_minus_middle", "-13.8", 0.018, (f"{middle}_by_margin", "best_minus_middle"), "ms per rating"),
+        ("middle_on_best_minus_middle", "-13.8", 0.018, margin, "ms per rating"),
         ("fig3b_slope", "-0.26", 0.0012, ("advantage_before_last", "last_duration"), "ms per ms"),
     ):  # fmt: skip
         rows.append(_estimate(name, printed, slope[term]["estimate"], meaning))
