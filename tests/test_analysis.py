@@ -151,7 +151,7 @@ def test_the_weighted_line_agrees_with_statsmodels(study):
     comparison = analysis.Comparison(study, {"model": other}, [curve])
     observed, model = (rows.reset_index() for _, rows in comparison.table(curve).groupby("source"))
     line = sm.WLS(
-        observed["mean"] - model["mean"], sm.add_constant(observed["x"]), observed["se"] ** -2
+        observed["mean"] - model["mean"], sm.add_constant(observed["x"]), observed["n"]
     ).fit()
     assert list(comparison.goodness_of_fit()["p"]) == pytest.approx(list(line.pvalues[::-1]))
 
@@ -202,3 +202,19 @@ def test_every_analysis_copes_with_any_study(options, people, trials):
         "first_look_and_choice",
     ):
         assert len(getattr(analysis, function)(data)) > 0
+
+
+def test_corrected_choice_does_not_shrink_in_a_small_study():
+    def effect(data):
+        return analysis.corrected_choice_by_last_fixation(data)["mean"].diff()[1]
+
+    small = [effect(simulated(3, people=1, trials=300, seed=seed)) for seed in range(25)]
+    large = effect(simulated(3, people=1, trials=50_000))
+    assert np.mean(small) == pytest.approx(large, rel=0.15)
+
+
+def test_seeing_different_options_makes_no_correlation_across_people():
+    design = random_design(3000, 3).astype(float).assign(subject=lambda t: t.index % 30)
+    design.loc[design["subject"] < 15, "value_c"] = np.nan
+    data = gd.simulate(MODEL, design, PAPER | {"theta": 1}, seed=6, gaze=GAZE)
+    assert analysis.first_look_and_choice(data)["p"].min() > 0.01

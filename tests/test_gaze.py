@@ -125,3 +125,14 @@ def test_observed_gaze_is_replayed_and_then_held():
     looks = gd.simulate(MODEL, data, PAPER, 50, seed=8, gaze="observed").fixations
     assert list(looks["gaze"]) == ["b", "a"] * 50
     assert set(looks["duration"][::2]) == {30}
+
+
+@pytest.mark.parametrize("gaze", ["corrected", "random"])
+def test_options_that_are_seldom_offered_are_not_looked_at_less(gaze):
+    trials = random_design(8000, 4).astype(float)
+    trials.loc[::2, ["value_c", "value_d"]] = np.nan
+    data = gd.simulate(MODEL, trials, PAPER, seed=9, gaze=gd.gaze.Stated())
+    again = gd.simulate(MODEL, data, PAPER, 5, seed=9, gaze=gaze)
+    four = again.select(again.trials["value_d"].notna()).arrays
+    for looks in (four.gaze[four.first[:-1]], four.gaze):
+        assert np.bincount(looks) / len(looks) == pytest.approx(0.25, abs=0.02)

@@ -4,7 +4,9 @@ import tracemalloc
 import pandas as pd
 import pytest
 from cases import PAPER, as_data, random_cases
+from scipy import stats
 from test_analysis import MODEL, simulated
+from test_simulate import random_design
 
 import gazedrift as gd
 from gazedrift.cli import main
@@ -57,7 +59,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(tmp_path):
 
 def test_a_report_on_next_to_nothing(tmp_path):
     fit = gd.fit(MODEL, as_data(random_cases(2, 3, seed=1)), fix={"theta": 1})
-    assert "We held theta fixed" in Page(gd.report(fit, tmp_path / "page.html", repeats=1)).text
+    assert "We fixed theta = 1" in Page(gd.report(fit, tmp_path / "page.html", repeats=1)).text
 
 
 def test_memory_does_not_grow_with_the_repeats():
@@ -109,3 +111,29 @@ def test_the_2011_paper_is_reproduced(data_folder, tmp_path):
     for quantity, printed in FROM_THE_DATA.items():
         assert round(ours[quantity], len(printed.partition(".")[2])) == float(printed), quantity
     assert "middle_on_value (-6.6; ours -5.95)" in Page(tmp_path / "report.html").text
+
+
+def test_the_true_model_fits_with_a_motor_time_and_conditions(tmp_path):
+    model, design = gd.ADDM(motor=150), random_design(1500, 2).assign(subject=lambda t: t.index % 5)
+    tables = [
+        gd.simulate(
+            model,
+            design,
+            PAPER,
+            seed=length,
+            gaze=gd.gaze.Stated(duration=stats.gamma(4, scale=length / 4)),
+        )
+        .to_table()
+        .assign(block=length, panel=f"about {length} ms")
+        for length in (200, 600)
+    ]
+    gd.report(gd.fit(model, gd.read(tables), by="panel"), tmp_path, repeats=10, seed=1)
+    tests = pd.read_csv(tmp_path / "tables" / "goodness_of_fit.csv")
+    assert tests.query("model == 'aDDM'")["p"].min() > 0.001
+
+
+def test_many_options_are_described_without_a_model(tmp_path):
+    simulated(9, people=4).to_table().to_csv(tmp_path / "nine.csv", index=False)
+    assert main(["report", str(tmp_path / "nine.csv"), "--out", str(tmp_path)]) == 0
+    assert "No model was fitted" in Page(tmp_path / "report.html").text
+    assert len(list(tmp_path.glob("figures/*.pdf"))) == 4

@@ -173,7 +173,7 @@ def test_paths_run_from_the_start_to_the_bound():
     data = gd.simulate(
         MODEL, design(3, np.nan, 5, 7), PAPER, 200, seed=8, gaze=gd.gaze.Stated(), paths=True
     )
-    by_trial = data.paths.drop(columns="evidence_b").groupby("trial")
+    by_trial = data.paths.drop(columns=["evidence_b", "lead_b"]).groupby("trial")
     assert (by_trial.first().iloc[:, 1:] == 0).all(axis=None)
     assert list(by_trial["time"].last()) == pytest.approx(list(data.trials["rt"]))
     ends = by_trial.last().filter(like="evidence")
@@ -219,3 +219,9 @@ def test_bad_requests_are_refused(options, message):
 def test_best_versus_average_has_no_likelihood():
     with pytest.raises(gd.InputError, match="best_vs_average"):
         gd.loglik(gd.ADDM(stopping="best_vs_average"), as_data(random_cases(9, 3, seed=1)), PAPER)
+
+
+def test_a_path_ends_where_its_own_rule_says():
+    model = gd.ADDM(stopping="best_vs_average")
+    data = gd.simulate(model, design(8, 8, 1), PAPER, seed=1, gaze=gd.gaze.Stated(), paths=True)
+    assert gd.figures.paths_panel(data).table.iloc[-1, 1:].max() == pytest.approx(1)

@@ -32,6 +32,8 @@ class Comparison:
         models: Mapping[str, Simulations] | None = None,
         curves: Sequence[Curve] = CURVES,
     ) -> None:
+        if not isinstance(models, Mapping | None):
+            raise InputError('Give simulations by name, as in {"aDDM": simulated}.')
         measures = Measures(data)
         self.curves, self.options, self.simulated = tuple(curves), data.options, data.simulated
         self.models = list(models or {})
@@ -48,6 +50,8 @@ class Comparison:
                 for each in curves:
                     more = each.totals(simulated, widths)
                     totals[each] = added([totals[each], more]) if each in totals else more
+            if not totals:
+                raise InputError(f"{name} has no simulations left: chunks can be used only once.")
 
     def table(self, curve: Curve) -> pd.DataFrame:
         """The curve for the data, and for each model in the data's bins, named in `source`."""
@@ -96,11 +100,13 @@ class Comparison:
     def _weighted_line(self, curve: Curve, name: str) -> list[tuple[str, float, int, float]]:
         table = self.table(curve)
         observed, simulated = (table[table["source"] == source] for source in (DATA, name))
-        both = observed[observed["se"] > 0].merge(simulated, on="x", suffixes=("", "_model"))
+        both = observed.merge(simulated, on="x", suffixes=("", "_model"))
         df, t = len(both) - 2, np.full(2, np.nan)
         if df > 0:
-            design = np.column_stack([both["x"] / both["se"], 1 / both["se"]])
-            difference = ((both["mean"] - both["mean_model"]) / both["se"]).to_numpy()
+            # Standard errors from a few people are too noisy to weigh by.
+            weight = np.sqrt(both["n"].to_numpy())
+            design = np.column_stack([both["x"] * weight, weight])
+            difference = (both["mean"] - both["mean_model"]).to_numpy() * weight
             inverse = np.linalg.pinv(design)
             line = inverse @ difference
             variance = ((difference - design @ line) ** 2).sum() / df

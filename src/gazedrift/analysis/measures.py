@@ -80,11 +80,14 @@ class Measures:
 
     @cached_property
     def left_beyond_values(self) -> Floats:
-        """`left_chosen` minus its mean over trials with about the same differences in value."""
+        """`left_chosen` minus its mean in other trials with like differences in value."""
         others = self.values[:, 1:]
         leads = (self.values[:, 0] - each(others, axis=1) for each in (np.nanmax, np.nanmin))
         cells = [nearest_bin(np.nan_to_num(lead), self.widths.value) for lead in leads]
-        expected = pd.Series(self.left_chosen).groupby([*cells, self.size]).transform("mean")
+        alike = pd.Series(self.left_chosen).groupby([*cells, self.size])
+        # Counting the trial itself would shrink a small study's curves, and not its simulations'.
+        rest = alike.transform("count") - 1
+        expected = (alike.transform("sum") - self.left_chosen) / rest.where(rest > 0)
         return self.left_chosen - expected.to_numpy()
 
     @cached_property

@@ -113,9 +113,11 @@ def first_look_and_choice(data: Data) -> pd.DataFrame:
     m = Measures(data)
     rows = []
     for option, name in enumerate(m.options):
-        looks, choices = (m.by_person(each == option) for each in (m.gaze[m.first], m.choice))
+        chance = np.where(m.trials.offered[:, option], 1 / m.size, np.nan)
+        shares = [m.by_person((each == option) - chance) for each in (m.gaze[m.first], m.choice)]
+        looks, choices = (each[~np.isnan(each)] for each in shares)
         df, r, p = len(looks) - 2, np.nan, np.nan
-        if df > 0 and np.ptp(looks) > 0 and np.ptp(choices) > 0:
+        if df > 0 and min(np.ptp(looks), np.ptp(choices)) > 1e-9:
             r = np.corrcoef(looks, choices)[0, 1]
             p = 2 * stdtr(df, -abs(r) * np.sqrt(df / max(1 - r * r, 1e-300)))
         rows.append((name, r, max(df, 0), p))

@@ -33,6 +33,6 @@ def demo(*, out: Path = Path("gazedrift-demo"), seed: Seed = 1) -> None:
         result = gd.fit(gd.ADDM(), data)
     table = result.table[["parameter", "estimate", "se", "low", "high"]].copy()
     table.insert(1, "truth", table["parameter"].map(TRUTH))
-    print(f"{data}.\n\n{as_text(table)}\n\n{result.verdict.splitlines()[0]}")
+    summary = f"{data}.\n\n{as_text(table)}\n\n{result.verdict.splitlines()[0]}"
     write_table(folder / "simulated.csv", data.to_table())
-    write_report(result, folder, 50, seed)
+    write_report(result, folder, 50, seed, summary)

@@ -29,7 +29,8 @@ def fit(
     data = reading.read(files)
     folder = writable_folder(out) if out else None
     result = fitting.fit(modelling.model(), data)
-    print(result)
     if folder:
         result.write_tables(folder)
+    print(result)
+    if folder:
         print(f"\nWrote {folder / 'parameters.csv'}, with fits.csv, excluded.csv and summary.txt.")

@@ -27,17 +27,18 @@ def report(
         seed: Makes those curves repeatable.
         threads: How many cores to use. All, by default.
     """
-    from gazedrift.output import writable_folder
+    from gazedrift.figures.report import page_path
 
     gd.set_threads(threads)
-    data = reading.read(files)
-    writable_folder(out.parent if out.suffix.lower() == ".html" else out)
-    result = fitting.fit(modelling.model(), data, otherwise_by="subject")
-    print(result)
-    write_report(result, out, repeats, seed)
+    data, model, path = reading.read(files), modelling.model(), page_path(out)
+    wanted = model.can_fit(data) or fitting != Fitting()
+    source = fitting.fit(model, data, otherwise_by="subject") if wanted else data
+    write_report(source, path, repeats, seed, summary=str(source))
 
 
-def write_report(result: "gd.Fit", out: Path, repeats: int, seed: int | None) -> None:
+def write_report(
+    source: "gd.Fit | gd.Data", out: Path, repeats: int, seed: int | None, summary: str
+) -> None:
     with progress_bar("Making the report") as progress:
-        page = gd.report(result, out, repeats=repeats, seed=seed, progress=progress)
-    print(f"\nWrote {page}, with its figures and tables.")
+        page = gd.report(source, out, repeats=repeats, seed=seed, progress=progress)
+    print(f"{summary}\n\nWrote {page}, with its figures and tables.")

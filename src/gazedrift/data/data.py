@@ -1,69 +1,20 @@
-"""The Data type, and its trials as bare arrays."""
+"""The Data type."""
 
 import re
-from collections.abc import Hashable
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from gazedrift.arrays import Booleans, Floats, Integers, boundaries, owners, ragged_rows
+from gazedrift.arrays import Booleans, Integers, boundaries, owners
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, listed
 
 VALUE = "value_"
 TRIAL_KEYS = ("subject", "block", "trial")
 _DERIVED = "diff|sum|total|mean|av[eg]|max|min|chosen|best|worst|abs|rel|ratio|overall|gap|range"
 _LOOKS = ("gaze", "duration")
-
-
-@dataclass(frozen=True, eq=False)
-class TrialArrays:
-    """Trial i has fixations `first[i]` to `first[i + 1]`. Options count from 0."""
-
-    values: Floats  # [trial, option]; NaN where not offered
-    choice: Integers
-    first: Integers
-    gaze: Integers
-    duration: Floats
-    derived: dict[Hashable, Any] = field(default_factory=dict, repr=False)  # models' caches
-
-    @property
-    def offered(self) -> Booleans:
-        return ~np.isnan(self.values)
-
-    @property
-    def decision_time(self) -> Floats:
-        return np.bincount(owners(self.first), self.duration, len(self.choice)).astype(float)
-
-    @property
-    def ignored(self) -> Booleans:
-        """Which options are on offer at times, but never looked at or chosen."""
-        involved = np.bincount(np.r_[self.choice, self.gaze], minlength=self.values.shape[1])
-        return self.offered.any(axis=0) & (involved == 0)
-
-    def dwell(self) -> Floats:
-        """Total gaze time on each option, as [trial, option]."""
-        cell = owners(self.first) * self.values.shape[1] + self.gaze
-        return np.bincount(cell, self.duration, self.values.size).reshape(self.values.shape) * 1.0
-
-    def take(self, rows: Integers) -> "TrialArrays":
-        first, kept = ragged_rows(self.first, rows)
-        return TrialArrays(
-            self.values[rows], self.choice[rows], first, self.gaze[kept], self.duration[kept]
-        )
-
-    def without_last(self, milliseconds: float) -> "TrialArrays":
-        """Leave out the end of every trial's gaze. A shorter trial is left with no fixation."""
-        if milliseconds == 0:
-            return self
-        owner = owners(self.first)
-        backwards = pd.Series(self.duration[::-1]).groupby(owner[::-1]).cumsum().to_numpy()
-        duration = np.minimum(self.duration, backwards[::-1] - milliseconds)
-        kept = duration > 1e-6
-        first = boundaries(np.bincount(owner[kept], minlength=len(self.choice)))
-        return TrialArrays(self.values, self.choice, first, self.gaze[kept], duration[kept])
 
 
 class Data:
@@ -96,10 +47,24 @@ class Data:
         self.paths: pd.DataFrame | None = None
         self._converted: tuple[list[np.ndarray], TrialArrays] | None = None
 
+    @classmethod
+    def from_arrays(cls, trials: pd.DataFrame, arrays: TrialArrays, seed: int | None) -> "Data":
+        """Data whose fixations are those of `arrays`, which must match `trials` row by row."""
+        owner = owners(arrays.first)
+        keys = ["subject", "trial"]
+        if "block" in trials and trials.duplicated(keys).any():
+            keys = list(TRIAL_KEYS)
+        columns: dict[str, Any] = {key: trials[key].array.take(owner) for key in keys}
+        columns["gaze"] = pd.Categorical.from_codes(arrays.gaze, pd.Index(_options(trials)))
+        columns["duration"] = arrays.duration.copy()
+        data = cls(trials, pd.DataFrame(columns, copy=False), seed=seed)
+        data._remember(arrays)
+        return data
+
     @property
     def options(self) -> list[str]:
         """The options' names, in the order of the value columns."""
-        return [str(name)[len(VALUE) :] for name in self.trials if str(name).startswith(VALUE)]
+        return _options(self.trials)
 
     @property
     def keys(self) -> list[str]:
@@ -110,14 +75,14 @@ class Data:
     def arrays(self) -> TrialArrays:
         """The tables as arrays, converted again only after an edit."""
         if self._converted is None or not _same(self._contents(), self._converted[0]):
-            return self.remember(self._convert())
+            return self._remember(self._convert())
         return self._converted[1]
 
     @property
     def simulated(self) -> bool:
         return self.seed is not None
 
-    def remember(self, arrays: TrialArrays) -> TrialArrays:
+    def _remember(self, arrays: TrialArrays) -> TrialArrays:
         """Keep arrays that are known to match the tables as they now stand."""
         self._converted = ([part.copy() for part in self._contents()], arrays)
         return arrays
@@ -136,6 +101,15 @@ class Data:
         fixations = self.fixations[keep[owner] & (owner >= 0)].reset_index(drop=True)
         trials = self.trials[keep].reset_index(drop=True)
         return Data(trials, fixations, self.excluded, self.notes, self.seed)
+
+    def without_last(self, milliseconds: float) -> "Data":
+        """Leave out the end of each trial's gaze, and the trials that have no more than that."""
+        if milliseconds == 0:
+            return self
+        shortened = self.arrays.without_last(milliseconds)
+        rows = np.flatnonzero(np.diff(shortened.first))
+        trials = self.trials.take(rows).reset_index(drop=True)
+        return Data.from_arrays(trials, shortened.take(rows), self.seed)
 
     def describe_trial(self, row: int) -> str:
         return ", ".join(f"{key} {self.trials[key].iloc[row]}" for key in self.keys)
@@ -206,6 +180,10 @@ class Data:
             at = int(np.argmin(holds))
             trial = self.describe_trial(at if rows is None else int(rows[at]))
             raise InputError(f"The trial with {trial} {problem}.")
+
+
+def _options(trials: pd.DataFrame) -> list[str]:
+    return [str(name)[len(VALUE) :] for name in trials if str(name).startswith(VALUE)]
 
 
 def _comparable(column: pd.Series) -> list[np.ndarray]:

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from gazedrift.data.data import VALUE, Data, TrialArrays
+from gazedrift.data.data import VALUE, Data
 from gazedrift.data.files import open_table
 from gazedrift.data.readers import native
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError
 
 

@@ -1,8 +1,8 @@
 """One self-contained HTML page of paragraphs, tables and figures."""
 
 import base64
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.figures.plate import Plate
-from gazedrift.output import write_text
+from gazedrift.output import writable_folder, write_table, write_text
 
 _FOLDED_BEYOND = 20  # rows
 _MOST_ROWS = 2000
@@ -30,6 +30,7 @@ class Page:
     title: str
     sections: Sequence[Section]
     simulated: bool = False
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # saved in full, by name
 
     def html(self) -> str:
         loader = jinja2.PackageLoader("gazedrift.figures", ".")
@@ -37,7 +38,9 @@ class Page:
         return environment.get_template("page.html").render(page=self, prepare=_prepare)
 
     def save(self, path: Path) -> None:
-        """Write the page, and each figure's files to a folder named figures beside it."""
+        """Write the page, with its figures and tables in folders beside it."""
+        for name, table in self.tables.items():
+            write_table(writable_folder(path.parent / "tables") / f"{name}.csv", table)
         for section in self.sections:
             for block in section.blocks:
                 if isinstance(block, Plate):

@@ -14,13 +14,14 @@ from matplotlib.ticker import MaxNLocator
 from gazedrift.analysis.comparison import DATA, Comparison
 from gazedrift.analysis.curve import Curve
 from gazedrift.data.data import Data
-from gazedrift.errors import InputError
+from gazedrift.errors import InputError, unknown_name
 from gazedrift.figures.plate import Panel
 from gazedrift.inference.result import Fit
 
 # Okabe and Ito's colours, which stay distinct with any colour blindness; shapes repeat them.
 _COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _LINES: tuple[Any, ...] = ("-", "--", "-.", ":")
+_MOST_SERIES = 7  # that colours and a legend can tell apart
 _MARKERS = "osv^D<>"
 _UNITS = {
     "d": "d (per ms and unit of value)",
@@ -42,6 +43,9 @@ def curve_panel(
     `marks` is the table of `analysis.gaze_preferences`, whose stars are drawn by their points.
     """
     shown = comparison.models if models is None else list(models)
+    for name in shown:
+        if name not in comparison.models:
+            raise unknown_name("model", name, comparison.models)
     table = comparison.table(curve)
     table = table[table["source"].isin([DATA, *shown])]
     if marks is not None and curve.kind == "shares":
@@ -110,10 +114,11 @@ def _draw_single(
 def _draw_shares(axes: Axes, table: pd.DataFrame, shown: list[str]) -> dict[str, Any]:
     """Colour tells the series apart, so models differ by line alone."""
     key: dict[str, Any] = {}
+    many = table["series"].nunique() > _MOST_SERIES
     for i, (series, rows) in enumerate(table.groupby("series", sort=False)):
-        observed, colour = rows[rows["source"] == DATA], _COLOURS[i % 7]
-        key[f" {_short(str(series))}"] = axes.errorbar(
-            observed["x"], observed["mean"], observed["se"], marker=_MARKERS[(i + i // 7) % 7],
+        observed, colour = rows[rows["source"] == DATA], "0.45" if many else _COLOURS[i]
+        key["each position" if many else f" {_short(str(series))}"] = axes.errorbar(
+            observed["x"], observed["mean"], observed["se"], marker="." if many else _MARKERS[i],
             linestyle="none" if shown else "-", color=colour, markersize=3, elinewidth=0.7,
         )  # fmt: skip
         for point in observed.dropna().to_dict("records") if "mark" in observed else ():
@@ -139,12 +144,22 @@ def people_panel(fit: Fit, parameter: str) -> Panel:
 
     def draw(axes: Axes) -> None:
         known = table[table["status"] != "undetermined"]
-        place = np.arange(1, len(known) + 1)
-        axes.vlines(place, known["low"], known["high"], color="0.65", linewidth=0.7)
-        axes.plot(place, known["estimate"], "o", color="black", markersize=2.5)
+        known = known.assign(place=np.arange(1, len(known) + 1))
+        axes.vlines(known["place"], known["low"], known["high"], color="0.65", linewidth=0.7)
+        conditions = [column for column in fit.by if column != "subject"]
+        key: dict[str, Any] = {}
+        groups = known.groupby(conditions, observed=True) if conditions else [((), known)]
+        for i, (label, rows) in enumerate(groups):
+            (points,) = axes.plot(
+                rows["place"], rows["estimate"], _MARKERS[i % 7], markersize=2.5,
+                color=_COLOURS[i % 7] if conditions else "black",
+            )  # fmt: skip
+            if conditions and i < _MOST_SERIES:
+                key[" " + _short("/".join(map(str, label)))] = points
         if parameter == "theta":
-            unbiased = axes.axhline(1, color=_COLOURS[1], linestyle="--", linewidth=0.8)
-            axes.legend([unbiased], ["no gaze bias"], loc="lower right")
+            key["no gaze bias"] = axes.axhline(1, color="0.3", linestyle="--", linewidth=0.8)
+        if key:
+            axes.legend(key.values(), key.keys())
         axes.ticklabel_format(axis="y", style="plain")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         axes.set_xlabel("People, in order" if fit.by == ("subject",) else "Fits, in order")
@@ -154,15 +169,15 @@ def people_panel(fit: Fit, parameter: str) -> Panel:
 
 
 def paths_panel(simulated: Data, row: int = 0) -> Panel:
-    """One simulated trial: each option's lead over the best other, shaded by gaze (Fig. 1B)."""
+    """One simulated trial: each option's lead, shaded by gaze (Fig. 1B)."""
     if simulated.paths is None:
         raise InputError("These data have no paths. Simulate them with paths=True.")
     trial = simulated.trials.iloc[[row]][["subject", "trial"]]
     paths, looks = simulated.paths.merge(trial), simulated.fixations.merge(trial)
-    evidence = paths[[f"evidence_{name}" for name in simulated.options]].to_numpy()
-    best, second = -np.sort(-evidence, axis=1).T[:2, :, None]
-    leads = evidence - np.where(evidence == best, second, best)
-    table = paths[["time"]].join(pd.DataFrame(leads, columns=simulated.options).add_prefix("lead_"))
+    if paths.empty:
+        raise InputError(f"The trial in row {row} was a lapse, so it has no path. Pick another.")
+    table = paths[["time", *(f"lead_{name}" for name in simulated.options)]]
+    leads = table.to_numpy()[:, 1:]
 
     def draw(axes: Axes) -> None:
         ends = looks["duration"].cumsum()
@@ -175,6 +190,6 @@ def paths_panel(simulated: Data, row: int = 0) -> Panel:
         ]
         axes.axhline(1, color="black", linewidth=0.7)
         axes.legend(lines, [f" {name}" for name in simulated.options], loc="lower left")
-        axes.set(xlabel="Time (ms)", ylabel="Lead over the best other", xlim=(0, ends.max()))
+        axes.set(xlabel="Time (ms)", ylabel="Lead (the bound is 1)", xlim=(0, ends.max()))
 
     return Panel("paths", "Each option's lead in one simulated trial, shaded by gaze.", table, draw)

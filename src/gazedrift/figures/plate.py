@@ -68,6 +68,8 @@ class Plate:
         """Every number that is drawn."""
         tables = {(_letter(i), panel.name): panel.table for i, panel in enumerate(self.panels)}
         names = ["panel", "curve"]
+        own = {name: f"{name}_covariate" for name in names}
+        tables = {key: table.rename(columns=own) for key, table in tables.items()}
         table = pd.concat(tables, names=names).reset_index(names).reset_index(drop=True)
         return table.replace({"source": {"data": "simulated data"}}) if self.simulated else table
 

@@ -26,40 +26,37 @@ _CITATIONS = [
 
 
 def curve_plates(
-    comparison: Comparison, model: str, unbiased: str, marks: pd.DataFrame | None = None
+    comparison: Comparison,
+    model: str | None = None,
+    unbiased: str | None = None,
+    marks: pd.DataFrame | None = None,
 ) -> list[Plate]:
     """The 2011 paper's Figs 2 to 4, and the further curves.
 
     Args:
-        comparison: With every curve, and at least the two models named here.
+        comparison: With every curve.
         model: The one to draw on every panel.
-        unbiased: The one with theta = 1, for Fig. 3D.
+        unbiased: The one with theta = 1, for Fig. 3D, which is left out without it.
         marks: The table of `analysis.gaze_preferences`, for the stars in Fig. 4.
     """
 
-    def plate(name: str, heading: str, curves: Sequence[Curve], rival_at: int = -1) -> Plate:
+    def plate(name: str, heading: str, curves: Sequence[Curve], rival: str | None = None) -> Plate:
+        shown = [model] if model else []
         panels = [
-            curve_panel(
-                comparison,
-                curve,
-                [unbiased if i == rival_at else model],
-                legend=i in (0, rival_at),
-                marks=marks,
-            )
-            for i, curve in enumerate(curves)
+            curve_panel(comparison, c, shown, legend=c is curves[0], marks=marks) for c in curves
         ]
+        if rival:
+            again = curve_panel(comparison, curves[2], [rival])
+            panels.insert(3, again._replace(description="The same beside no gaze bias."))
         parts = [
             f"({letter}) " + re.sub(r" \(Fig.*\)", "", panel.description)
             for letter, panel in zip(string.ascii_uppercase, panels, strict=False)
         ]
-        if rival_at >= 0:
-            parts[rival_at] = parts[rival_at][:4] + "The same beside a model with no gaze bias."
         return Plate(name, " ".join([heading, *parts]), panels, comparison.simulated)
 
-    gaze = analysis.GAZE_AND_CHOICE
     return [
         plate("psychometrics", "Choices and times.", analysis.PSYCHOMETRICS),
-        plate("gaze_and_choice", "Gaze and choice.", [*gaze[:3], *gaze[2:]], rival_at=3),
+        plate("gaze_and_choice", "Gaze and choice.", analysis.GAZE_AND_CHOICE, unbiased),
         plate(
             "fixations",
             "Where people look; stars mark the tests against chance below.",
@@ -86,14 +83,15 @@ def statistics_sections(tables: Mapping[str, pd.DataFrame], random_slopes: bool)
     p = fit.pivot(index=["curve", "test"], columns="model", values="p")
     p = p.reindex(pd.MultiIndex.from_frame(fit[["curve", "test"]].drop_duplicates()))
     effects = "intercepts and slopes" if random_slopes else "intercepts"
-    return [
+    both = [
         Section(
             "Goodness of fit",
             [
-                "A small p means that the model misses the curve. Choice curves get χ² over bins. "
-                "Continuous curves get t tests of the slope and intercept of data minus model, by "
-                "weighted least squares. Both are reconstructed from the 2011 paper's text. χ² "
-                "treats trials as independent, and with thousands of them it finds small misfits.",
+                "A small p means that the model misses the curve. Choice curves get χ² over "
+                "bins. Continuous curves get t tests of the slope and intercept of data minus "
+                "model, by weighted least squares. Both are reconstructed from the 2011 paper's "
+                "text. χ² treats trials as independent, and the t tests treat bins so. Both can "
+                "therefore find misfits where people merely differ.",
                 p[list(fit["model"].unique())].add_prefix("p, ").reset_index(),
             ],
         ),
@@ -115,6 +113,7 @@ def statistics_sections(tables: Mapping[str, pd.DataFrame], random_slopes: bool)
             ],
         ),
     ]
+    return both if len(fit) else both[1:]
 
 
 def methods_section(paragraph: str, conventions: list[str]) -> Section:

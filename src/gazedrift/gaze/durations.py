@@ -3,7 +3,7 @@
 import numpy as np
 
 from gazedrift.arrays import Booleans, Floats, Integers, owners
-from gazedrift.data.data import TrialArrays
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.kernels.gaze_tables import ORDINALS
 
 LEVELS = (np.arange(512) + 0.5) / 512

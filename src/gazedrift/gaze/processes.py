@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 import numpy as np
-import pandas as pd
 
 from gazedrift.arrays import Floats, Integers, boundaries, owners
-from gazedrift.data.data import Data, TrialArrays
+from gazedrift.data.data import Data
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, unknown_name
 from gazedrift.gaze import transitions
 from gazedrift.gaze.durations import LEVELS, duration_tables, value_bins
@@ -25,14 +25,14 @@ class Empirical:
     """Gaze as the data show it: durations by value and ordinal, and estimated transitions.
 
     Args:
-        by: A column of `data.trials`, such as "subject", whose groups each get their own process.
+        by: Columns of `data.trials`, such as "subject", whose groups each get their own process.
         censoring: Whether final fixations count, as cut short by the decision. The papers leave
             them out, which makes simulated fixations too short and too many.
         order: Where gaze goes after the first fixation. "random" and "alternating" also make
             durations independent of value.
     """
 
-    by: str | None = None
+    by: str | Sequence[str] | None = None
     censoring: bool = True
     order: Literal["observed", "random", "alternating"] = "observed"
 
@@ -40,7 +40,7 @@ class Empirical:
         _require_order(self.order, ("observed", "random", "alternating"))
 
     def tables(self, data: Data, trials: TrialArrays) -> GazeTables:
-        if self.by is not None:  # that column may have been edited since
+        if self.by not in (None, ()):  # those columns may have been edited since
             return self._estimate(data, trials)
         if self not in trials.derived:
             trials.derived[self] = self._estimate(data, trials)
@@ -48,11 +48,13 @@ class Empirical:
 
     def _estimate(self, data: Data, trials: TrialArrays) -> GazeTables:
         _require_fixations(trials)
-        group = np.zeros(len(trials.choice), np.int64)
-        if self.by is not None:
-            if self.by not in data.trials:
-                raise unknown_name("column", self.by, map(str, data.trials))
-            group = pd.factorize(data.trials[self.by], use_na_sentinel=False)[0].astype(np.int64)
+        group: Integers = np.zeros(len(trials.choice), np.int64)
+        if columns := [self.by] if isinstance(self.by, str) else list(self.by or ()):
+            for column in columns:
+                if column not in data.trials:
+                    raise unknown_name("column", column, map(str, data.trials))
+            grouped = data.trials.groupby(columns, observed=True, dropna=False)
+            group = grouped.ngroup().to_numpy(np.int64).copy()
         ranks = transitions.value_ranks(trials)
         weights, novelty = transitions.estimated(trials, group, ranks)
         if self.order == "observed":
@@ -83,6 +85,8 @@ class Stated:
 
     def __post_init__(self) -> None:
         _require_order(self.order, ("random", "alternating"))
+        if not isinstance(self.first, Mapping | None):
+            raise InputError('first must name the options, as in {"left": 0.7, "right": 0.3}.')
 
     def tables(self, data: Data, trials: TrialArrays) -> GazeTables:
         first = np.zeros(len(data.options)) + (self.first is None)
@@ -90,7 +94,8 @@ class Stated:
             first[_position(data, name)] = weight
         if not (np.isfinite(first).all() and (first >= 0).all() and first.any()):
             raise InputError(f"first must give the options shares of 0 or more, not {self.first}.")
-        given = self.duration.ppf(LEVELS) if hasattr(self.duration, "ppf") else self.duration
+        quantile = getattr(self.duration, "ppf", None) or getattr(self.duration, "icdf", None)
+        given = quantile(LEVELS) if quantile else self.duration
         tables = _unscripted(trials, transitions.without_memory(first[None], self.order))
         return tables._replace(durations=np.tile(_durations(given), (1, ORDINALS, 1, 1)))
 
@@ -105,6 +110,10 @@ class Fixed:
     """
 
     sequence: Sequence[tuple[str, float]] | None = None
+
+    def __post_init__(self) -> None:
+        if self.sequence is not None and not all(np.shape(pair) == (2,) for pair in self.sequence):
+            raise InputError('Give fixations as pairs, as in [("left", 300), ("right", 500)].')
 
     def tables(self, data: Data, trials: TrialArrays) -> GazeTables:
         count = len(trials.choice)
@@ -148,7 +157,10 @@ def _durations(given: Any) -> Floats:
     except (TypeError, ValueError):
         durations = np.zeros(0)
     if not (len(durations) and (durations > 0).all()):
-        raise InputError("Fixation durations must be positive numbers of milliseconds.")
+        raise InputError(
+            "Fixation durations must be positive numbers of milliseconds, or a distribution with "
+            "no values below 0, such as a gamma or a log-normal."
+        )
     return durations
 
 

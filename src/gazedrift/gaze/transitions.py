@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gazedrift.arrays import Floats, Integers, owners
-from gazedrift.data.data import TrialArrays
+from gazedrift.arrays import Booleans, Floats, Integers, owners
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.kernels.gaze_tables import COMPARING, FIRST, SEARCHING, STAGES
 
 _BORROWED = 2.0  # how many observations each cell takes from the next coarser one
@@ -47,19 +47,25 @@ def estimated(trials: TrialArrays, group: Integers, ranks: Integers) -> tuple[Fl
         return np.where(number >= back, named, options)
 
     context = (group[owner], stage, looked_at(2), looked_at(1))
-    counts = np.zeros((group.max() + 1, len(STAGES), options + 1, options + 1, options))
-    np.add.at(counts, (*context, looked_at(0)), 1)
-    table = np.full(options, 1 / options)
-    for axes in ((0, 2), (0,), ())[: 2 + (len(counts) > 1)]:
-        finer = counts.sum(axis=axes, keepdims=True) + _BORROWED * table
-        table = finer / finer.sum(axis=-1, keepdims=True)
+    targets = np.where((stage == COMPARING)[:, None], ranks[owner], np.arange(options))
+    available = np.zeros(unseen.shape, bool)
+    np.put_along_axis(available, targets, trials.offered[owner], axis=1)
+    available &= np.arange(options) != context[3][:, None]
+    moved = available[index, looked_at(0)]  # a return after a long blank is no transition
+
+    groups, table = int(group.max()) + 1, np.full(options, 1 / options)
+    shapes = [(1, len(STAGES), 1, options + 1), (1, len(STAGES), options + 1, options + 1)]
+    for shape in shapes + [(groups, *shapes[1][1:])] * (groups > 1):
+        cell = np.ravel_multi_index(context, shape, mode="clip")
+        coarser = np.broadcast_to(table, (*shape, options)).reshape(-1, options)
+        rounds = 1 if trials.offered.all() else 40
+        weights = _weights(cell[moved], looked_at(0)[moved], available[moved], coarser, rounds)
+        table = weights.reshape(*shape, options)
 
     # With more than three options, the last two fixations do not tell which are still unseen.
     novelty = np.ones(options + 1)
     if options > 3:
-        weights = (
-            table[context] * trials.offered[owner] * (np.arange(options) != context[3][:, None])
-        )
+        weights = table[context] * available
         new, old = (weights * unseen).sum(axis=1), (weights * ~unseen).sum(axis=1)
         known = (first_look[owner] < index[:, None]).sum(axis=1)
         went_new = unseen[index, gaze]
@@ -69,6 +75,26 @@ def estimated(trials: TrialArrays, group: Integers, ranks: Integers) -> tuple[Fl
                 chance = novelty[count] * new[rows] / (novelty[count] * new[rows] + old[rows])
                 novelty[count] *= _odds(went_new[rows] * 1.0) / _odds(chance)
     return table, novelty
+
+
+def _weights(
+    cell: Integers, chosen: Integers, available: Booleans, coarser: Floats, rounds: int
+) -> Floats:
+    """Each cell's weights for choosing among whatever is available, by Luce's rule.
+
+    Plain counts would favour options that are offered often. One round is exact when every
+    trial offers the same.
+    """
+    options = coarser.shape[1]
+    places = (cell[:, None] * options + np.arange(options)).ravel()
+    counts = np.bincount(cell * options + chosen, minlength=coarser.size).reshape(coarser.shape)
+    weights = coarser
+    for _ in range(rounds):
+        chances = available / (weights[cell] * available).sum(axis=1, keepdims=True)
+        exposure = np.bincount(places, chances.ravel(), coarser.size).reshape(coarser.shape)
+        weights = (counts + _BORROWED * coarser) / (exposure + _BORROWED)
+        weights /= weights.sum(axis=1, keepdims=True)
+    return weights
 
 
 def _odds(chances: Floats) -> float:

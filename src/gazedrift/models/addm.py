@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Floats
-from gazedrift.data.data import Data, TrialArrays
+from gazedrift.data.data import Data
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, listed, unknown_name
 from gazedrift.kernels.first_passage import MOST_OPTIONS
 from gazedrift.kernels.paths import Process
@@ -96,11 +97,14 @@ class ADDM:
         spread = time * self.lapse_log_sd * math.sqrt(2 * math.pi) * trials.offered.sum(axis=1)
         return np.asarray(-0.5 * deviation**2 - np.log(spread))
 
+    def can_fit(self, data: Data) -> bool:
+        return bool((data.arrays.offered.sum(axis=1) <= MOST_OPTIONS).all())
+
     def likelihood(self, data: Data) -> Likelihood:
         trials = data.arrays
         if self not in trials.derived:
             sizes = trials.offered.sum(axis=1)
-            if sizes.max() > MOST_OPTIONS:
+            if not self.can_fit(data):
                 raise InputError(
                     f"The likelihood covers two or three options, but the trial with "
                     f"{data.describe_trial(int(sizes.argmax()))} offers {sizes.max()}."

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from gazedrift.data.data import TrialArrays
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.models.protocol import Checked, Search
 
 MOST_LAPSES = 0.25

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Floats, Integers
-from gazedrift.data.data import TrialArrays
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.kernels.first_passage import FirstPassage
 from gazedrift.kernels.paths import Process
 from gazedrift.models.binding import bind, directional

@@ -7,9 +7,10 @@ from numbers import Integral, Real
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Floats, Integers, boundaries, owners
-from gazedrift.data.data import Data, TrialArrays
+from gazedrift.arrays import Floats, Integers, boundaries
+from gazedrift.data.data import Data
 from gazedrift.data.design import planned
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, LimitError, unknown_name
 from gazedrift.gaze import NAMED, GazeProcess
 from gazedrift.kernels.simulation import Block, Rules, simulate_block
@@ -103,6 +104,8 @@ class Simulator:
         require_repeats(repeats)
         if not isinstance(data, Data | pd.DataFrame):
             raise InputError("Simulate on Data, or on a DataFrame with a value column per option.")
+        if isinstance(gaze, type):
+            raise InputError(f"gaze needs a process, not a class: write {gaze.__name__}().")
         if not hasattr(gaze, "tables") and gaze not in list(NAMED):
             raise unknown_name("gaze process", gaze, NAMED)
         self.model, self.seed = model, chosen_seed(seed)
@@ -138,7 +141,9 @@ class Simulator:
         rest = np.empty(len(rows))
 
         def work(number: int, _: int) -> bool:
-            rng = np.random.default_rng([self.seed, repeats.start, number])
+            rng = np.random.default_rng(
+                np.random.SeedSequence(self.seed, spawn_key=(repeats.start, number))
+            )
             part = slice(number * size, (number + 1) * size)
             group = self.tables.group[rows[part]]
             low, high = self.rest_first[group], self.rest_first[group + 1]
@@ -170,7 +175,9 @@ class Simulator:
         number = (
             people.cumcount().to_numpy()[rows] + repeat * people.transform("size").to_numpy()[rows]
         )
-        trials = source.take(rows).reset_index(drop=True)
+        own = {name: f"source_{name}" for name in ("repeat", "source_trial")}
+        own = {old: new for old, new in own.items() if new not in source}
+        trials = source.rename(columns=own).take(rows).reset_index(drop=True)
         trials = trials.assign(
             trial=number + 1,
             rt=np.add.reduceat(block.duration, first[:-1]) + rest,
@@ -178,31 +185,22 @@ class Simulator:
             repeat=repeat + 1,
             source_trial=trials["trial"],
         )
-        owner = owners(first)
-        columns = {key: trials[key].array.take(owner) for key in ("subject", "trial")}
-        gaze = pd.Categorical.from_codes(block.gaze, options)
-        fixations = pd.DataFrame(
-            columns | {"gaze": gaze, "duration": block.duration.copy()}, copy=False
-        )
-        data = Data(trials, fixations, seed=self.seed)
-        data.remember(
-            TrialArrays(self.trials.values[rows], block.choice, first, block.gaze, block.duration)
-        )
+        values = self.trials.values[rows]
+        arrays = TrialArrays(values, block.choice, first, block.gaze, block.duration)
+        data = Data.from_arrays(trials, arrays, self.seed)
         if paths:
-            data.paths = _paths(block.trace, data)
+            data.paths = _paths(block.trace, data, self.model.stopping == "best_vs_average")
         return data
 
 
-def _paths(trace: Floats, data: Data) -> pd.DataFrame:
+def _paths(trace: Floats, data: Data, against_average: bool) -> pd.DataFrame:
     owner = trace[:, 0].astype(int)
     offered = data.arrays.offered[owner]
     evidence = np.full(offered.shape, np.nan)
     evidence[offered] = trace[:, 2:][~np.isnan(trace[:, 2:])]
-    names = [f"evidence_{name}" for name in data.options]
-    table = (
-        data.trials[["subject", "trial"]]
-        .take(owner)
-        .reset_index(drop=True)
-        .assign(time=trace[:, 1])
-    )
-    return table.join(pd.DataFrame(evidence, columns=names))
+    table = data.trials[["subject", "trial"]].take(owner).reset_index(drop=True)
+    columns, rival = {"time": trace[:, 1]}, np.nanmean if against_average else np.nanmax
+    for i, name in enumerate(data.options):
+        columns[f"evidence_{name}"] = evidence[:, i]
+        columns[f"lead_{name}"] = evidence[:, i] - rival(np.delete(evidence, i, axis=1), axis=1)
+    return table.assign(**columns)

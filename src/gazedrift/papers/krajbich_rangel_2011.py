@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 
 import pandas as pd
 
@@ -69,26 +68,17 @@ def reproduce(
             _METHODS.format(data=data, repeats=REPEATS, seed=seed), model.conventions(data)
         ),
     ]
-    _write(folder, table, tables, best)
-    figures.Page("Krajbich & Rangel 2011, reproduced", sections).save(folder / "report.html")
+    write_table(folder / "numbers.csv", table)
+    write_table(folder / "parameters.csv", best.table)
+    page = figures.Page("Krajbich & Rangel 2011, reproduced", sections, tables=tables)
+    page.save(folder / "report.html")
     progress(3, 3)
     return table
 
 
-def _write(
-    folder: Path, table: pd.DataFrame, tables: dict[str, pd.DataFrame], best: "gd.Fit"
-) -> None:
-    write_table(folder / "numbers.csv", table)
-    write_table(folder / "parameters.csv", best.table)
-    for name, each in tables.items():
-        write_table(writable_folder(folder / "tables") / f"{name}.csv", each)
-
-
 def _summary(table: pd.DataFrame, best: "gd.Fit", predicted: "gd.Fit") -> list[str | list[str]]:
-    kinds = {kind: table[table["agreement"] == kind] for kind in table["agreement"].unique()}
-
     def count(kind: str) -> int:
-        return len(kinds.get(kind, ()))
+        return int((table["agreement"] == kind).sum())
 
     def named(kind: str) -> str:
         rows = table[table["agreement"] == kind].itertuples()

@@ -1,0 +1,66 @@
+"""The report's sections on estimates: per person, pooled, and at each motor time."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from gazedrift.errors import listed
+from gazedrift.figures.page import Block, Section
+from gazedrift.figures.panels import people_panel
+from gazedrift.figures.plate import Plate
+from gazedrift.inference.fitting import fit
+from gazedrift.inference.result import Fit
+from gazedrift.inference.verdict import POOLED
+from gazedrift.models.addm import ADDM
+
+MOTOR_TIMES = (0, 100, 200, 300)
+
+
+def companions(given: Fit) -> list[Fit]:
+    """The given fit, with one per person before it and a pooled one last, unless it is those."""
+    model, data, fits = given.model, given.data, [given]
+    if data.trials["subject"].nunique() > 1 and "subject" not in given.by:
+        fits.insert(0, fit(model, data, by=["subject", *given.by], fix=given.fixed))
+    if len(given.groups) > 1:
+        fits.append(fit(model, data, fix=given.fixed))
+    return fits
+
+
+def estimates_section(fits: list[Fit]) -> Section:
+    blocks: list[Block] = []
+    for each in fits:
+        how = f"Fitted by {listed(each.by)}" if each.by else "All trials pooled"
+        blocks.append(f"{how}: log-likelihood {each.loglik:.2f}. {each.intervals}")
+        if "subject" in each.by and len(each.groups) > 1 and len(each.over_people):
+            panels = [people_panel(each, name) for name in each.params if name not in each.fixed]
+            caption = "Each person's estimates, with 95% intervals. Undetermined ones are left out."
+            plate = Plate("people", caption, panels, each.data.simulated)
+            blocks += ["Over people:", each.over_people, plate]
+        verdict = [line for line in each.verdict.splitlines() if line != POOLED]  # it is above
+        blocks += [each.with_equivalents, "Verdict:", verdict]
+    return Section("Estimates", blocks)
+
+
+def theta_by_motor(model: ADDM, pooled: Fit) -> pd.DataFrame:
+    fixed = {name: value for name, value in pooled.fixed.items() if name != "theta"}
+    rows = []
+    for motor in MOTOR_TIMES:
+        row: dict[str, object] = {"motor": motor}
+        if trials := int((pooled.data.arrays.without_last(motor).decision_time > 0).sum()):
+            same = motor == model.motor and "theta" not in pooled.fixed
+            refit = pooled if same else fit(replace(model, motor=motor), pooled.data, fix=fixed)
+            theta = refit.table.set_index("parameter").loc["theta"]
+            row["theta"] = theta["estimate"]
+            row |= {name: theta[name] for name in ("se", "low", "high")}
+            row["status"] = theta["status"] if refit.converged else "not converged"
+        rows.append(row | {"trials": trials})
+    return pd.DataFrame(rows)
+
+
+def motor_section(table: pd.DataFrame) -> Section:
+    text = (
+        "People look at what they have just chosen, and that imitates a gaze bias. Each row is a "
+        "pooled fit that leaves out the last so many ms of gaze. The likelihood cannot choose "
+        "among them, so a claim about theta should hold in all."
+    )
+    return Section("Motor time", [text, table])
