@@ -34,6 +34,9 @@ def main() -> None:
             "fit 2010 --by subject": ["fit", pairs, "--by", "subject", "--out", out],
             "fit 2011": ["fit", triples, "--out", out],
             "fit 2011 --by subject": ["fit", triples, "--by", "subject", "--out", out],
+            "report 2010": ["report", pairs, "--out", out],
+            "report 2011": ["report", triples, "--out", out],
+            "reproduce 2011": ["reproduce", "2011", "--out", out],
             "demo": ["demo", "--out", out],
         }
         print(f"{'':24}{'first run, s':>14}{'later, s':>10}{'MB':>6}")

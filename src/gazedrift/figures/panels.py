@@ -23,8 +23,9 @@ _COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _LINES: tuple[Any, ...] = ("-", "--", "-.", ":")
 _MOST_SERIES = 7  # that colours and a legend can tell apart
 _MARKERS = "osv^D<>"
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _UNITS = {
-    "d": "d (per ms and unit of value)",
+    "d": "d (10{} per ms and value)",
     "sigma": "sigma (per √ms)",
     "lapse": "lapse (share of trials)",
 }
@@ -157,13 +158,20 @@ def people_panel(fit: Fit, parameter: str) -> Panel:
             if conditions and i < _MOST_SERIES:
                 key[" " + _short("/".join(map(str, label)))] = points
         if parameter == "theta":
-            key["no gaze bias"] = axes.axhline(1, color="0.3", linestyle="--", linewidth=0.8)
+            axes.axhline(1, color="0.3", linestyle="--", linewidth=0.8)
+            axes.annotate(
+                "no gaze bias", (0.02, 1), xycoords=("axes fraction", "data"), va="bottom"
+            )
+        low, high = axes.get_ylim()
+        axes.set_ylim(low, high + (high - low) * (0.06 + 0.1 * len(key)))  # room for the labels
         if key:
-            axes.legend(key.values(), key.keys())
-        axes.ticklabel_format(axis="y", style="plain")
+            axes.legend(key.values(), key.keys(), loc="upper left", borderaxespad=0.1)
+        power = int(np.floor(np.log10(max(abs(low), abs(high))))) if parameter == "d" else 0
+        if power:
+            axes.yaxis.set_major_formatter(lambda value, _: f"{round(value / 10.0**power, 9):g}")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         axes.set_xlabel("People, in order" if fit.by == ("subject",) else "Fits, in order")
-        axes.set_ylabel(_UNITS.get(parameter, parameter))
+        axes.set_ylabel(_UNITS.get(parameter, parameter).format(str(power).translate(_RAISED)))
 
     return Panel(parameter, f"Each estimate of {parameter}, with its 95% interval.", table, draw)
 
