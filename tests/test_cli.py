@@ -77,3 +77,14 @@ def test_compilation_is_announced_once_and_then_cached(study, tmp_path):
     assert first.stderr.count(b"Compiling the two-option likelihood") == 1
     assert b"Compiling" not in second.stderr
     assert first.stdout == second.stdout
+
+
+def test_options_may_be_named_by_signed_codes(study, tmp_path):
+    codes = {"a": "-1", "b": "1"}
+    table = pd.read_csv(study).replace({"choice": codes, "gaze": codes})
+    table = table.rename(columns={"value_a": "value_-1", "value_b": "value_1"})
+    table.to_csv(tmp_path / "codes.csv", index=False)
+    assert list(gd.read(tmp_path / "codes.csv").arrays.choice) == list(gd.read(study).arrays.choice)
+    options = ["--params", "d=2e-4,sigma=0.02,theta=0.3", "--out", str(tmp_path)]
+    assert main(["simulate", str(tmp_path / "codes.csv"), *options]) == 0
+    assert gd.read(tmp_path / "simulated.csv").options == ["-1", "1"]

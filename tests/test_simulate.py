@@ -142,7 +142,7 @@ def test_simulated_data_are_ordinary_data(seed, options, gaze, motor):
     data = as_data(cases, people=2)
     simulated = gd.simulate(gd.ADDM(motor=motor), data, PAPER | {"lapse": 0.1}, 3, seed, gaze=gaze)
     again = gd.read(simulated.to_table())
-    assert (len(again.excluded), again.notes) == (0, ())
+    assert (len(again.excluded), again.notes, again.seed) == (0, (), seed)
     for part in ("values", "choice", "first", "gaze", "duration"):
         np.testing.assert_array_equal(getattr(again.arrays, part), getattr(simulated.arrays, part))
     np.testing.assert_array_equal(simulated.arrays.values, np.tile(data.arrays.values, (3, 1)))

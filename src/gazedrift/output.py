@@ -1,6 +1,7 @@
 """Writes results so that an interruption leaves no broken file."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,4 +54,5 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def _inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+    formula = isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?!\d+\Z)", cell)
+    return f"'{cell}" if formula else cell

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats, Integers
-from gazedrift.data.data import VALUE, Data
+from gazedrift.data.data import SEED, VALUE, Data
 from gazedrift.data.study import Study
 from gazedrift.errors import InputError, counted, listed
 
@@ -51,11 +51,14 @@ def clean(study: Study, max_gap: float | None) -> Data:
         raise InputError(f"{study.source} has no usable trial: {listed(np.unique(reason))}.")
     leading = [*study.keys, "gaze", "duration"]
     fixations = fixations[[*leading, *(name for name in fixations if name not in leading)]]
+    simulated = SEED in trials and pd.api.types.is_integer_dtype(trials[SEED])
+    seed = int(trials.pop(SEED).iloc[0]) if simulated else None
     return Data(
         _tidy(trials[kept]),
         _tidy(fixations[kept[owner[at[first]]]]),
         _tidy(trials.loc[~kept, study.keys].assign(reason=reason[~kept])),
         tuple(notes),
+        seed,
     )
 
 

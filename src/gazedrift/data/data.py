@@ -12,6 +12,7 @@ from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, listed
 
 VALUE = "value_"
+SEED = "simulation_seed"  # the column that keeps a saved simulation labelled as one
 TRIAL_KEYS = ("subject", "block", "trial")
 _DERIVED = "diff|sum|total|mean|av[eg]|max|min|chosen|best|worst|abs|rel|ratio|overall|gap|range"
 _LOOKS = ("gaze", "duration")
@@ -89,7 +90,8 @@ class Data:
 
     def to_table(self) -> pd.DataFrame:
         """The native table, with one row per fixation, which `read` turns back into these data."""
-        return self.trials.merge(self.fixations, on=self.keys)
+        table = self.trials.merge(self.fixations, on=self.keys)
+        return table.assign(**{SEED: self.seed}) if self.simulated else table
 
     def select(self, keep: ArrayLike) -> "Data":
         """The trials for which `keep` is true, with their fixations."""

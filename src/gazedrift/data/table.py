@@ -22,7 +22,7 @@ _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,782 may be a thousand times 1.782
 
 def column_key(header: object) -> str:
     """The form in which headers are compared: `RT`, ` rt ` and `Value Left` are as expected."""
-    return re.sub(r"[\s_-]+", "_", str(header).strip()).lower()
+    return re.sub(r"(?:[\s_]|-(?!\d))+", "_", str(header).strip()).lower()
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,7 +70,7 @@ def _require_consistent(
             ~(judged & (typical < _SHORTEST[column]).to_numpy()),
             column,
             "is too short for milliseconds, like most of this person's times. "
-            "Give everyone's times in one unit, or read each person's file separately.",
+            "Give everyone's times in one unit, or state it with time_unit (--time-unit).",
         )
     late = (_gaze_over_rt(rows, owner) > 1.5).to_numpy()
     if "onset" in rows:

@@ -1,5 +1,7 @@
 """The native table: one row per fixation, with options named by the value columns."""
 
+import re
+
 import numpy as np
 
 from gazedrift.data.data import TRIAL_KEYS, VALUE
@@ -7,6 +9,7 @@ from gazedrift.data.table import Table
 from gazedrift.errors import InputError
 
 COLUMNS: tuple[str, ...] = ("subject", "trial", "rt", "choice", "gaze", "duration")
+_PREFIX = r"(?i)^value(?:[\s_]|-(?!\d))+"
 
 
 def to_native(table: Table) -> Table:
@@ -17,7 +20,7 @@ def to_native(table: Table) -> Table:
             f"{table.source} needs a value column for each of at least two options, "
             f"such as value_left and value_right. It has {len(values)}."
         )
-    names = {column: VALUE + table.headers[column][len(VALUE) :].strip(" _-") for column in values}
+    names = {column: VALUE + re.sub(_PREFIX, "", table.headers[column]) for column in values}
     known = {*COLUMNS, *values, "block", "onset"}
     covariates = {key: table.headers[key] for key in map(str, table.cells) if key not in known}
     if table.has("fix_num", "subject", "trial"):
