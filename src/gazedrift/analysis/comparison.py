@@ -40,6 +40,7 @@ class Comparison:
         if DATA in self.models:
             raise InputError(f"Give the model another name than {DATA!r}.")
         widths = measures.widths
+        self._summaries: dict[tuple[Curve, str], pd.DataFrame] = {}
         self._totals = {DATA: {each: each.totals(measures, widths) for each in curves}}
         for name, chunks in (models or {}).items():
             totals = self._totals[name] = {}
@@ -55,11 +56,7 @@ class Comparison:
 
     def table(self, curve: Curve) -> pd.DataFrame:
         """The curve for the data, and for each model in the data's bins, named in `source`."""
-        observed = curve.summary(self._totals[DATA][curve])
-        tables = {DATA: observed}
-        for name in self.models:
-            whole = curve.summary(self._totals[name][curve], cut=False)
-            tables[name] = observed[["series", "x"]].merge(whole)
+        tables = {source: self._summary(curve, source) for source in self._totals}
         return pd.concat(tables, names=["source"]).reset_index("source").reset_index(drop=True)
 
     def excess(self, curve: Curve, model: str) -> float:
@@ -84,8 +81,17 @@ class Comparison:
                     rows += [(name, curve.name, *row) for row in tests[curve.kind](curve, name)]
         return pd.DataFrame(rows, columns=["model", "curve", "test", "statistic", "df", "p"])
 
+    def _summary(self, curve: Curve, source: str) -> pd.DataFrame:
+        """Computed once, since every test and panel of a curve asks for it."""
+        if (curve, source) not in self._summaries:
+            table = curve.summary(self._totals[source][curve], cut=source == DATA)
+            if source != DATA:
+                table = self._summary(curve, DATA)[["series", "x"]].merge(table)
+            self._summaries[curve, source] = table
+        return self._summaries[curve, source]
+
     def _chi_squared(self, curve: Curve, name: str) -> list[tuple[str, float, int, float]]:
-        shown = curve.summary(self._totals[DATA][curve])["x"]
+        shown = self._summary(curve, DATA)["x"]
         observed, simulated = (
             self._totals[source][curve].groupby("x")[["n", "sum"]].sum().reindex(shown)
             for source in (DATA, name)
@@ -98,8 +104,7 @@ class Comparison:
         return [("chi-squared", statistic, len(terms), float(chdtrc(len(terms), statistic)))]
 
     def _weighted_line(self, curve: Curve, name: str) -> list[tuple[str, float, int, float]]:
-        table = self.table(curve)
-        observed, simulated = (table[table["source"] == source] for source in (DATA, name))
+        observed, simulated = self._summary(curve, DATA), self._summary(curve, name)
         both = observed.merge(simulated, on="x", suffixes=("", "_model"))
         df, t = len(both) - 2, np.full(2, np.nan)
         if df > 0:

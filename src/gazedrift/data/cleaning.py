@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats, Integers
-from gazedrift.data.data import SEED, VALUE, Data
+from gazedrift.data.data import SEED, Data, value_columns
 from gazedrift.data.study import Study
 from gazedrift.errors import InputError, counted, listed
 
@@ -18,7 +18,7 @@ def clean(study: Study, max_gap: float | None) -> Data:
     opening = np.flatnonzero(np.diff(owner, prepend=-1))
     per_fixation = [column for column in rows if _varies(rows, str(column), opening[owner])]
     trials = rows.drop(columns=per_fixation).iloc[opening].reset_index(drop=True)
-    offered = trials[[name for name in trials if str(name).startswith(VALUE)]].notna().to_numpy()
+    offered = trials[value_columns(trials)].notna().to_numpy()
 
     def note(affected: Booleans, what: str) -> None:
         if affected.any():

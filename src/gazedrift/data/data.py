@@ -56,7 +56,7 @@ class Data:
         if "block" in trials and trials.duplicated(keys).any():
             keys = list(TRIAL_KEYS)
         columns: dict[str, Any] = {key: trials[key].array.take(owner) for key in keys}
-        columns["gaze"] = pd.Categorical.from_codes(arrays.gaze, pd.Index(_options(trials)))
+        columns["gaze"] = pd.Categorical.from_codes(arrays.gaze, pd.Index(option_names(trials)))
         columns["duration"] = arrays.duration.copy()
         data = cls(trials, pd.DataFrame(columns, copy=False), seed=seed)
         data._remember(arrays)
@@ -65,7 +65,7 @@ class Data:
     @property
     def options(self) -> list[str]:
         """The options' names, in the order of the value columns."""
-        return _options(self.trials)
+        return option_names(self.trials)
 
     @property
     def keys(self) -> list[str]:
@@ -125,15 +125,9 @@ class Data:
             f"{counted(len(self.excluded), 'trial')} excluded"
         )
 
-    @property
-    def _value_columns(self) -> list[str]:
-        return [VALUE + option for option in self.options]
-
     def _contents(self) -> list[np.ndarray]:
         """All that `arrays` depends on."""
-        names = self.trials.columns.tolist()
-        keys = [key for key in TRIAL_KEYS if key in names and key in self.fixations]
-        values = [name for name in names if str(name).startswith(VALUE)]
+        keys, values = self.keys, value_columns(self.trials)
         contents = [np.array(values)]
         for table, columns in ((self.trials, ("choice", *values)), (self.fixations, _LOOKS)):
             for name in (*keys, *columns):
@@ -153,7 +147,9 @@ class Data:
         order = np.argsort(owner, kind="stable")[np.count_nonzero(owner < 0) :]
         owner = owner[order]
         arrays = TrialArrays(
-            np.ascontiguousarray(self.trials[self._value_columns].to_numpy(float, na_value=np.nan)),
+            np.ascontiguousarray(
+                self.trials[value_columns(self.trials)].to_numpy(float, na_value=np.nan)
+            ),
             options.get_indexer(pd.Index(self.trials["choice"])).astype(np.int64),
             boundaries(np.bincount(owner, minlength=len(self.trials))),
             options.get_indexer(pd.Index(self.fixations["gaze"])).astype(np.int64)[order],
@@ -184,8 +180,12 @@ class Data:
             raise InputError(f"The trial with {trial} {problem}.")
 
 
-def _options(trials: pd.DataFrame) -> list[str]:
-    return [str(name)[len(VALUE) :] for name in trials if str(name).startswith(VALUE)]
+def value_columns(table: pd.DataFrame) -> list[str]:
+    return [name for name in map(str, table.columns.tolist()) if name.startswith(VALUE)]
+
+
+def option_names(table: pd.DataFrame) -> list[str]:
+    return [name.removeprefix(VALUE) for name in value_columns(table)]
 
 
 def _comparable(column: pd.Series) -> list[np.ndarray]:

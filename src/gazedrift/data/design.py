@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gazedrift.data.data import VALUE, Data
+from gazedrift.data.data import Data, value_columns
 from gazedrift.data.files import open_table
 from gazedrift.data.readers import native
 from gazedrift.data.trial_arrays import TrialArrays
@@ -15,7 +15,7 @@ def planned(design: pd.DataFrame) -> tuple[Data, TrialArrays]:
     table = native.to_native(open_table(design, lambda columns: 0))
     if table.has("gaze", "duration"):
         raise InputError("This table has fixations. Pass it through gazedrift.read first.")
-    columns = [column for column in table.cells.columns if column.startswith(VALUE)]
+    columns = value_columns(table.cells)
     values = np.column_stack([table.numbers(column) for column in columns])
     table.require((~np.isnan(values)).sum(axis=1) > 1, columns[0], "leaves fewer than two options.")
     count = len(values)

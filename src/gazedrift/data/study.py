@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Integers
-from gazedrift.data.data import TRIAL_KEYS, VALUE
+from gazedrift.data.data import TRIAL_KEYS, VALUE, option_names, value_columns
 from gazedrift.data.table import MISSING, ORDINAL, Table, column_key
 from gazedrift.data.time_units import to_milliseconds
 from gazedrift.errors import InputError, listed
@@ -26,8 +26,7 @@ class Study:
 
 
 def interpret(table: Table, time_unit: str | None) -> Study:
-    values = [str(column) for column in table.cells if str(column).startswith(VALUE)]
-    options = [column.removeprefix(VALUE) for column in values]
+    values, options = value_columns(table.cells), option_names(table.cells)
     times = [column for column in ("rt", "duration", "onset") if table.has(column)]
     rows = pd.DataFrame({key: _names(table, key) for key in TRIAL_KEYS if table.has(key)})
     keys = list(rows.columns)
@@ -101,7 +100,7 @@ def combine(studies: list[Study]) -> Study:
 def _respelt(rows: pd.DataFrame, spelling: dict[str, str]) -> pd.DataFrame:
     """Spell columns and options as the first table that had them did."""
     rows = rows.rename(columns=lambda name: spelling.setdefault(column_key(name), name))
-    options = [name.removeprefix(VALUE) for name in rows.columns if name.startswith(VALUE)]
+    options = option_names(rows)
     return rows.assign(
         **{name: rows[name].cat.rename_categories(options) for name in ("choice", "gaze")}
     )

@@ -35,7 +35,6 @@ def curve_panel(
     comparison: Comparison,
     curve: Curve,
     models: Sequence[str] | None = None,
-    title: str = "",
     legend: bool = True,
     marks: pd.DataFrame | None = None,
 ) -> Panel:
@@ -70,7 +69,7 @@ def curve_panel(
             columns = 1 if curve.kind != "shares" else 2 if len(key) < 5 else 3
             axes.legend(key.values(), key.keys(), ncols=columns, columnspacing=1, borderaxespad=0.2)
 
-    return Panel(curve.name, curve.description, table, draw, title)
+    return Panel(curve.name, curve.description, table, draw)
 
 
 def _short(name: str) -> str:

@@ -40,7 +40,6 @@ class Panel(NamedTuple):
     description: str
     table: pd.DataFrame
     draw: Callable[[Axes], None]
-    title: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +94,7 @@ class Plate:
 
     def _draw(self, axes: Axes, i: int) -> None:
         self.panels[i].draw(axes)
-        letter = _letter(i) if len(self.panels) > 1 else ""
-        axes.set_title(f"{letter}  {self.panels[i].title}".strip(), weight="bold")
+        axes.set_title(_letter(i) if len(self.panels) > 1 else "", weight="bold")
 
 
 def _letter(i: int) -> str:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from gazedrift.data.data import TRIAL_KEYS, VALUE
+from gazedrift.data.data import TRIAL_KEYS, VALUE, value_columns
 from gazedrift.data.table import Table
 from gazedrift.errors import InputError
 
@@ -14,7 +14,7 @@ _PREFIX = r"(?i)^value(?:[\s_]|-(?!\d))+"
 
 def to_native(table: Table) -> Table:
     """Give options and covariates back the spelling that the user gave them."""
-    values = [str(column) for column in table.cells if str(column).startswith(VALUE)]
+    values = value_columns(table.cells)
     if len(values) < 2:
         raise InputError(
             f"{table.source} needs a value column for each of at least two options, "
