@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats, Integers
-from gazedrift.data.data import SEED, Data, value_columns
+from gazedrift.data.data import Data, value_columns
+from gazedrift.data.recording import SEED
 from gazedrift.data.study import Study
 from gazedrift.errors import InputError, counted, listed
 

@@ -5,20 +5,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from gazedrift.arrays import Booleans, Integers, boundaries, owners
+from gazedrift.arrays import boundaries, owners
+from gazedrift.data.recording import Recording
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, listed
 
 VALUE = "value_"
-SEED = "simulation_seed"  # the column that keeps a saved simulation labelled as one
 TRIAL_KEYS = ("subject", "block", "trial")
 _DERIVED = "diff|sum|total|mean|av[eg]|max|min|chosen|best|worst|abs|rel|ratio|overall|gap|range"
 _LOOKS = ("gaze", "duration")
 
 
-class Data:
+class Data(Recording):
     """A study's choices and fixations, as `gazedrift.read` returns them.
 
     Attributes:
@@ -32,21 +31,10 @@ class Data:
     The tables may be edited, for example to add a condition or rescale the values.
     """
 
-    def __init__(
-        self,
-        trials: pd.DataFrame,
-        fixations: pd.DataFrame,
-        excluded: pd.DataFrame | None = None,
-        notes: tuple[str, ...] = (),
-        seed: int | None = None,
-    ) -> None:
-        self.trials = trials
-        self.fixations = fixations
-        self.excluded = trials[self.keys][:0].assign(reason="") if excluded is None else excluded
-        self.notes = notes
-        self.seed = seed
-        self.paths: pd.DataFrame | None = None
-        self._converted: tuple[list[np.ndarray], TrialArrays] | None = None
+    KEYS = TRIAL_KEYS
+    READER = "gazedrift.read(...)"
+    paths: pd.DataFrame | None = None
+    _converted: tuple[list[np.ndarray], TrialArrays] | None = None
 
     @classmethod
     def from_arrays(cls, trials: pd.DataFrame, arrays: TrialArrays, seed: int | None) -> "Data":
@@ -68,41 +56,16 @@ class Data:
         return option_names(self.trials)
 
     @property
-    def keys(self) -> list[str]:
-        """The columns that name a trial."""
-        return [key for key in TRIAL_KEYS if key in self.trials and key in self.fixations]
-
-    @property
     def arrays(self) -> TrialArrays:
         """The tables as arrays, converted again only after an edit."""
         if self._converted is None or not _same(self._contents(), self._converted[0]):
             return self._remember(self._convert())
         return self._converted[1]
 
-    @property
-    def simulated(self) -> bool:
-        return self.seed is not None
-
     def _remember(self, arrays: TrialArrays) -> TrialArrays:
         """Keep arrays that are known to match the tables as they now stand."""
         self._converted = ([part.copy() for part in self._contents()], arrays)
         return arrays
-
-    def to_table(self) -> pd.DataFrame:
-        """The native table, with one row per fixation, which `read` turns back into these data."""
-        table = self.trials.merge(self.fixations, on=self.keys)
-        return table.assign(**{SEED: self.seed}) if self.simulated else table
-
-    def select(self, keep: ArrayLike) -> "Data":
-        """The trials for which `keep` is true, with their fixations."""
-        aligned = isinstance(keep, pd.Series) and not keep.index.equals(self.trials.index)
-        keep = np.asarray(pd.Series(keep).reindex(self.trials.index) if aligned else keep)
-        if keep.dtype != bool or keep.shape != (len(self.trials),):
-            raise InputError(f"Give one true or false for each of the {len(self.trials)} trials.")
-        owner = self._owners()
-        fixations = self.fixations[keep[owner] & (owner >= 0)].reset_index(drop=True)
-        trials = self.trials[keep].reset_index(drop=True)
-        return Data(trials, fixations, self.excluded, self.notes, self.seed)
 
     def without_last(self, milliseconds: float) -> "Data":
         """Leave out the end of each trial's gaze, and the trials that have no more than that."""
@@ -113,17 +76,8 @@ class Data:
         trials = self.trials.take(rows).reset_index(drop=True)
         return Data.from_arrays(trials, shortened.take(rows), self.seed)
 
-    def describe_trial(self, row: int) -> str:
-        return ", ".join(f"{key} {self.trials[key].iloc[row]}" for key in self.keys)
-
-    def __repr__(self) -> str:
-        people = counted(self.trials["subject"].nunique(), "person", "people")
-        origin = f"Simulated with seed {self.seed}: " if self.simulated else ""
-        return (
-            f"{origin}{people}, {counted(len(self.trials), 'trial')}, "
-            f"{counted(len(self.fixations), 'fixation')}; options {listed(self.options)}; "
-            f"{counted(len(self.excluded), 'trial')} excluded"
-        )
+    def _extent(self) -> str:
+        return f"{counted(len(self.fixations), 'fixation')}; options {listed(self.options)}"
 
     def _contents(self) -> list[np.ndarray]:
         """All that `arrays` depends on."""
@@ -134,16 +88,9 @@ class Data:
                 contents += _comparable(table[name])
         return contents
 
-    def _owners(self) -> Integers:
-        """Each fixation's row in `trials`, or -1 if its trial has been removed."""
-        names = pd.MultiIndex.from_frame(self.trials[self.keys])
-        self._require(~names.duplicated(), "is listed twice")
-        wanted = pd.MultiIndex.from_frame(self.fixations[self.keys])
-        return np.asarray(names.get_indexer(wanted), np.int64)
-
     def _convert(self) -> TrialArrays:
         """Check again what the kernels rely on, since the tables may have been edited."""
-        owner, options = self._owners(), pd.Index(self.options)
+        owner, options = self.owners(), pd.Index(self.options)
         order = np.argsort(owner, kind="stable")[np.count_nonzero(owner < 0) :]
         owner = owner[order]
         arrays = TrialArrays(
@@ -170,14 +117,6 @@ class Data:
                     f"at or chooses. If it is a covariate, give it a name without {VALUE!r}."
                 )
         return arrays
-
-    def _require(
-        self, holds: Booleans | np.bool_, problem: str, rows: Integers | None = None
-    ) -> None:
-        if not holds.all():
-            at = int(np.argmin(holds))
-            trial = self.describe_trial(at if rows is None else int(rows[at]))
-            raise InputError(f"The trial with {trial} {problem}.")
 
 
 def value_columns(table: pd.DataFrame) -> list[str]:

@@ -20,9 +20,11 @@ def companions(given: Fit) -> list[Fit]:
     """The given fit, with one per person before it and a pooled one last, unless it is those."""
     model, data, fits = given.model, given.data, [given]
     if data.trials["subject"].nunique() > 1 and "subject" not in given.by:
-        fits.insert(0, fit(model, data, by=["subject", *given.by], fix=given.fixed))
+        fits.insert(
+            0, fit(model, data, by=["subject", *given.by], fix=given.fixed, priors=given.priors)
+        )
     if len(given.groups) > 1:
-        fits.append(fit(model, data, fix=given.fixed))
+        fits.append(fit(model, data, fix=given.fixed, priors=given.priors))
     return fits
 
 
@@ -48,7 +50,11 @@ def theta_by_motor(model: ADDM, pooled: Fit) -> pd.DataFrame:
         row: dict[str, object] = {"motor": motor}
         if trials := int((pooled.data.arrays.without_last(motor).decision_time > 0).sum()):
             same = motor == model.motor and "theta" not in pooled.fixed
-            refit = pooled if same else fit(replace(model, motor=motor), pooled.data, fix=fixed)
+            refit = (
+                pooled
+                if same
+                else fit(replace(model, motor=motor), pooled.data, fix=fixed, priors=pooled.priors)
+            )
             theta = refit.table.set_index("parameter").loc["theta"]
             row["theta"] = theta["estimate"]
             row |= {name: theta[name] for name in ("se", "low", "high")}

@@ -134,7 +134,7 @@ def _methods(fitted: Fit, origin: str, repeats: int, seed: int) -> str:
     return (
         "We fitted the attentional drift-diffusion model (Krajbich, Armel & Rangel 2010; "
         f"Krajbich & Rangel 2011) to {counted(int(fitted.groups['trials'].sum()), 'trial')} by "
-        "maximum likelihood. A trial's likelihood was the first-passage density of its choice "
+        f"{fitted.method}. A trial's likelihood was the first-passage density of its choice "
         "and decision time given its fixations, mixed with lapses. "
         + (f"We fixed {held}. " if held else "")
         + f"For the figures we simulated each trial {counted(repeats, 'time')} in continuous time "

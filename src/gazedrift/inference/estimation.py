@@ -1,4 +1,4 @@
-"""The maximum-likelihood estimate for one set of trials, and how well it is determined."""
+"""Each group's estimate at the top of its likelihood, and how well it is determined."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,9 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from gazedrift.arrays import Booleans, Floats, Integers
-from gazedrift.inference.optimiser import Point, maximise, pressed
-from gazedrift.models.protocol import Checked, Likelihood, Search, TrialBeyondLimits
+from gazedrift.inference.optimiser import Points, maximise, pressed
+from gazedrift.inference.surface import Surface
+from gazedrift.models.protocol import Search, TrialBeyondLimits
 
 ESTIMATED, FIXED, UNDETERMINED = "estimated", "fixed", "undetermined"
 AT_LOW, AT_HIGH = "at lower limit", "at upper limit"
@@ -18,89 +19,107 @@ LEVEL = 0.95
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    table: pd.DataFrame  # the free parameters, with COLUMNS
     searches: list[Search]
+    numbers: Floats  # [free parameter, the numbers among COLUMNS]
+    status: list[str]
     loglik: float
+    log_prior: float
     converged: bool
     people: int
     degrees_of_freedom: float  # of the clustered errors; infinite for one person
 
 
-class _Surface:
-    """The log-likelihood over the free parameters, each measured in its search's scale."""
+@dataclass(frozen=True, eq=False)
+class _Peak:
+    """One group's likelihood around its top. Arrays are by parameter, in the searches' scales."""
 
-    def __init__(self, likelihood: Likelihood, fixed: Checked) -> None:
-        self._likelihood, self._fixed = likelihood, fixed
-        self.searches = likelihood.searches(fixed)
-        self.scale = np.array([search.scale for search in self.searches])
-        self.start, self.low, self.high = (
-            np.array([getattr(search, name) for search in self.searches]) / self.scale
-            for name in ("start", "low", "high")
+    loglik: float
+    converged: bool
+    people: int
+    degrees_of_freedom: float
+    se: Floats
+    independent: Floats
+    inflation: Floats  # of the variance, by clustering
+    at_limit: Booleans
+    unknown: Booleans
+
+
+def estimates(surface: Surface, person: Integers, starts: int) -> list[Estimate]:
+    """Fit each group. `person` says whose each trial is, for clustered standard errors."""
+    tops = _highest(surface, starts)
+    curvatures = _information(surface, tops)
+    peaks = [_peak(surface, tops, g, curvatures[g], person) for g in range(len(surface.groups))]
+    se, independent, inflation, at_limit, unknown = (
+        np.array([getattr(peak, name) for peak in peaks])
+        for name in ("se", "independent", "inflation", "at_limit", "unknown")
+    )
+    df, position = np.array([[peak.degrees_of_freedom] for peak in peaks]), tops.position
+    half = np.where(unknown, np.inf, stdtrit(df, (1 + LEVEL) / 2) * se)
+    low, high = np.maximum(position - half, surface.low), np.minimum(position + half, surface.high)
+    drop = (inflation * stdtrit(df, LEVEL) ** 2 / 2)[at_limit]
+    ends = _profile_ends(surface, tops, *np.nonzero(at_limit), drop)
+    low[at_limit], high[at_limit] = np.sort([position[at_limit], ends], axis=0)
+    vague = np.where(at_limit, high - low > 2, independent > 1)
+    status = np.select(
+        [unknown | vague, at_limit & (position <= surface.low), at_limit],
+        [UNDETERMINED, AT_LOW, AT_HIGH],
+        ESTIMATED,
+    )
+    numbers = np.stack([position, se, low, high, independent], axis=-1) * surface.scale[..., None]
+    return [
+        Estimate(
+            group.searches, numbers[g], status[g].tolist(), peak.loglik,
+            tops.height[g] - peak.loglik, peak.converged, peak.people, peak.degrees_of_freedom,
         )
-
-    def exactly(self, position: Floats) -> Point:
-        names = [search.name for search in self.searches]
-        free = dict(zip(names, map(np.asarray, position * self.scale), strict=True))
-        loglik, score = self._likelihood.loglik_and_score(free | self._fixed)
-        scores = np.array([score[name] for name in names]).reshape(len(names), len(loglik))
-        return Point(position, float(loglik.sum()), np.clip(scores.T * self.scale, -1e50, 1e50))
-
-    def __call__(self, position: Floats) -> Point:
-        try:
-            return self.exactly(position)
-        except TrialBeyondLimits:
-            return Point(position, -np.inf, np.full((1, len(position)), np.nan))
+        for g, (group, peak) in enumerate(zip(surface.groups, peaks, strict=True))
+    ]  # fmt: skip
 
 
-def estimate(likelihood: Likelihood, fixed: Checked, person: Integers) -> Estimate:
-    """Fit the trials together. `person` says whose each is, for clustered standard errors."""
-    surface = _Surface(likelihood, fixed)
-    low, high = surface.low, surface.high
-    person = pd.factorize(person)[0]
-    people = int(person.max()) + 1
-    top = surface.exactly(surface.start)
-    if not surface.searches:
-        return Estimate(pd.DataFrame(columns=COLUMNS), [], top.loglik, True, people, np.inf)
-    top = maximise(surface, top, low, high)
+def _highest(surface: Surface, starts: int) -> Points:
+    """The best of each group's climbs."""
+    count = len(surface.groups)
+    group = np.repeat(np.arange(count), starts)
+    points = surface(group, surface.starts(starts).reshape(len(group), len(surface.names)))
+    if surface.names:
+        low, high = surface.low[group], surface.high[group]
+        points = maximise(surface, group, points, low, high, surface.jump)
+    tops = points.at(
+        points.height.reshape(count, starts).argmax(axis=1) + starts * np.arange(count)
+    )
+    for g in np.flatnonzero(~np.isfinite(tops.height)):
+        try:  # again, for the error that says which trial is at fault
+            surface.groups[g].loglik_and_scores(tops.position[g] * surface.scale[g])
+        except TrialBeyondLimits as error:
+            raise TrialBeyondLimits(int(surface.groups[g].rows[error.row]), str(error)) from None
+    return tops
 
-    flat = np.abs(top.scores).max(axis=0) < 1e-9
-    at_limit = pressed(top.position, top.gradient, low, high) & ~flat
-    basis, confounded = _determined_directions(top.scores, ~at_limit & ~flat)
-    information = basis.T @ _information(surface, top, ~at_limit & ~flat) @ basis
+
+def _peak(surface: Surface, tops: Points, g: int, curvature: Floats, person: Integers) -> _Peak:
+    group, position, gradient = surface.groups[g], tops.position[g], tops.gradient[g]
+    loglik, scores = group.loglik_and_scores(position * surface.scale[g])
+    scores = scores * surface.scale[g]
+    flat = np.abs(scores).max(axis=0) < 1e-9
+    at_limit = pressed(position, gradient, surface.low[g], surface.high[g]) & ~flat
+    free = ~at_limit & ~flat
+    basis, confounded = _determined_directions(scores, free)
+    information = basis.T @ np.where(np.outer(free, free), curvature, 0) @ basis
     peaked = bool(np.isfinite(information).all() and (np.linalg.eigvalsh(information) > 0).all())
     covariance = (
         basis @ np.linalg.inv(information) @ basis.T if peaked else np.nan * basis @ basis.T
     )
-    converged = peaked and top.gradient @ covariance @ top.gradient < 1e-3
+    converged = bool(peaked and gradient @ covariance @ gradient < 1e-3)
 
     independent = se = np.sqrt(covariance.diagonal())
     inflation, df = np.ones(len(se)), np.inf
-    if people > 1:
-        centred = top.scores - top.scores.mean(axis=0)
-        spread, df = _between_people(centred, person)
+    whose, people = pd.factorize(person[group.rows])
+    if len(people) > 1:
+        centred = scores - scores.mean(axis=0)
+        spread, df = _between_people(centred, whose)
         se = np.sqrt(np.abs((covariance @ spread @ covariance).diagonal()))
         inflation = np.maximum(spread.diagonal() / ((centred**2).sum(axis=0) + 1e-300), 1)
-
-    def quantile(probability: float) -> float:
-        return float(stdtrit(df, probability))
-
     unknown = flat | confounded
     se, independent = (np.where(unknown | at_limit, np.nan, each) for each in (se, independent))
-    half = np.where(unknown, np.inf, quantile((1 + LEVEL) / 2) * se)
-    lower, upper = np.maximum(top.position - half, low), np.minimum(top.position + half, high)
-    for i in np.flatnonzero(at_limit):
-        end = _profile_end(surface, top, int(i), inflation[i] * quantile(LEVEL) ** 2 / 2)
-        lower[i], upper[i] = sorted((top.position[i], end))
-    vague = np.where(at_limit, upper - lower > 2, independent > 1)
-    status = np.select(
-        [unknown | vague, at_limit & (top.position <= low), at_limit],
-        [UNDETERMINED, AT_LOW, AT_HIGH],
-        ESTIMATED,
-    )
-    numbers = (each * surface.scale for each in (top.position, se, lower, upper, independent))
-    columns = [[search.name for search in surface.searches], *numbers, status]
-    table = pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
-    return Estimate(table, surface.searches, top.loglik, bool(converged), people, df)
+    return _Peak(loglik, converged, len(people), df, se, independent, inflation, at_limit, unknown)
 
 
 def _between_people(scores: Floats, person: Integers) -> tuple[Floats, float]:
@@ -127,38 +146,49 @@ def _determined_directions(scores: Floats, free: Booleans) -> tuple[Floats, Bool
     return basis, confounded
 
 
-def _information(surface: _Surface, top: Point, free: Booleans) -> Floats:
-    """Minus the Hessian, from exact gradients a twentieth of a standard error to either side."""
-    information = np.zeros((len(free), len(free)))
-    for i in np.flatnonzero(free):
-        step = np.eye(len(free))[i] * min(0.05 / np.linalg.norm(top.scores[:, i]), 0.005)
+def _information(surface: Surface, tops: Points) -> Floats:
+    """Minus the Hessians, from exact gradients a twentieth of a standard error to either side."""
+    information = np.zeros(tops.outer.shape)
+    group, i = np.nonzero(~pressed(tops.position, tops.gradient, surface.low, surface.high))
+    if len(group):
+        position, size = tops.position[group], np.sqrt(tops.outer[group, i, i])
+        step = np.eye(position.shape[1])[i] * (0.05 / np.maximum(size, 10))[:, None]
         # Stop short of the limits: at lapse = 0 the slope can be all but infinite.
-        before = np.maximum(top.position - step, (top.position + surface.low) / 2)
-        after = np.minimum(top.position + step, (top.position + surface.high) / 2)
-        information[i] = (surface(before).gradient - surface(after).gradient) / (after - before)[i]
-    return np.asarray((information + information.T) / 2 * np.outer(free, free))
+        before = np.maximum(position - step, (position + surface.low[group]) / 2)
+        after = np.minimum(position + step, (position + surface.high[group]) / 2)
+        change = surface(group, before).gradient - surface(group, after).gradient
+        information[group, i] = change / (after - before).sum(axis=1, keepdims=True)
+    return (information + information.mT) / 2
 
 
-def _profile_end(surface: _Surface, top: Point, i: int, drop: float) -> float:
-    """Where the profile log-likelihood of parameter `i` has fallen by `drop` from its limit."""
-    origin = top.position[i]
-    inwards = 1.0 if origin <= surface.low[i] else -1.0
-    span = surface.high[i] - surface.low[i]
-    slope, curvature = abs(top.gradient[i]), float(top.scores[:, i] @ top.scores[:, i])
-    distance = min(2 * drop / (slope + np.sqrt(slope**2 + 2 * curvature * drop)), span)
-    inside, outside, point = 0.0, np.inf, top
+def _profile_ends(
+    surface: Surface, tops: Points, group: Integers, i: Integers, drop: Floats
+) -> Floats:
+    """Where the profile of each group's parameter `i` has fallen by `drop` from its limit."""
+    origin, span = tops.position[group, i], (surface.high - surface.low)[group, i]
+    inwards = np.where(origin <= surface.low[group, i], 1.0, -1.0)
+    slope, curvature = np.abs(tops.gradient[group, i]), tops.outer[group, i, i]
+    distance = np.minimum(2 * drop / (slope + np.sqrt(slope**2 + 2 * curvature * drop)), span)
+    inside, outside = np.zeros(len(i)), np.full(len(i), np.inf)
+    position, rows = tops.position[group], np.arange(len(i))
     for _ in range(20):
-        low, high = surface.low.copy(), surface.high.copy()
-        low[i] = high[i] = origin + inwards * distance
-        moved = surface(np.clip(point.position, low, high))
-        guess = np.nan
-        if np.isfinite(moved.loglik):
-            point = maximise(surface, moved, low, high, tolerance=2e-3)
-            shortfall = drop - (top.loglik - point.loglik)
-            guess = distance + shortfall / max(-inwards * point.gradient[i], 1e-12)
-            if abs(shortfall) < 0.01 * drop or (distance == span and shortfall > 0):
-                break
-        inside, outside = (distance, outside) if guess > distance else (inside, distance)
-        distance = min(guess if inside < guess < outside else (inside + outside) / 2, span)
-        distance = min(distance, 4 * inside) if outside == np.inf else distance
-    return float(origin + inwards * distance)
+        if not len(rows):
+            break
+        own, far, held = group[rows], distance[rows], (np.arange(len(rows)), i[rows])
+        low, high = surface.low[own], surface.high[own]
+        low[held] = high[held] = origin[rows] + inwards[rows] * far
+        moved = surface(own, np.clip(position[rows], low, high))
+        found = maximise(surface, own, moved, low, high, surface.jump, tolerance=2e-3)
+        computed = np.isfinite(found.height)
+        position[rows[computed]] = found.position[computed]
+        shortfall = drop[rows] - (tops.height[own] - found.height)
+        guess = far + shortfall / np.maximum(-inwards[rows] * found.gradient[held], 1e-12)
+        done = (np.abs(shortfall) < 0.01 * drop[rows]) | ((far == span[rows]) & (shortfall > 0))
+        rows, far, guess = rows[~done], far[~done], guess[~done]
+        least = inside[rows] = np.where(guess > far, far, inside[rows])
+        most = outside[rows] = np.where(guess > far, outside[rows], far)
+        guess = np.where((least < guess) & (guess < most), guess, (least + most) / 2)
+        distance[rows] = np.minimum(
+            guess, span[rows].clip(max=np.where(most < np.inf, most, 4 * least))
+        )
+    return origin + inwards * distance

@@ -1,38 +1,50 @@
-"""Maximum-likelihood fits, pooled or by group."""
+"""Fits by maximum likelihood or maximum a posteriori, pooled or by group."""
 
+import itertools
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Floats, Integers
-from gazedrift.data.data import Data
+from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError, unknown_name
 from gazedrift.inference import verdict
-from gazedrift.inference.estimation import COLUMNS, FIXED, Estimate, estimate
+from gazedrift.inference.estimation import COLUMNS, FIXED, Estimate, estimates
+from gazedrift.inference.priors import Priors, require_priors
 from gazedrift.inference.result import Fit
-from gazedrift.models.protocol import Checked, Model, Params, TrialBeyondLimits
+from gazedrift.inference.surface import Group, Surface
+from gazedrift.models.protocol import Batched, Checked, Likelihood, Model, Params, TrialBeyondLimits
 from gazedrift.models.verbs import likelihood_of
 
-_GROUP_COLUMNS = ("trials", "people", "loglik", "converged", "verdict", "mean", "sd", "median")
+MOST_STARTS = 10_000
+_CLIMBS_AT_ONCE = 8192
+_GROUP_COLUMNS = (
+    "trials", "people", "loglik", "log_prior", "converged", "verdict", "mean", "sd", "median",
+)  # fmt: skip
 
 
 def fit(
     model: Model,
-    data: Data,
+    data: Recording,
     *,
     by: str | Sequence[str] | None = None,
     fix: Params | None = None,
+    priors: Priors | None = None,
+    starts: int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Fit:
-    """Estimate a model's parameters by maximum likelihood.
+    """Estimate a model's parameters by maximum likelihood or, with priors, maximum a posteriori.
 
     Args:
-        model: For example `ADDM()`.
-        data: What `read` returns.
+        model: For example `ADDM()` or `two_step.Hybrid()`.
+        data: What `read` or `two_step.read` returns.
         by: Columns of `data.trials` whose groups are fitted separately, such as "subject".
         fix: Parameters to hold at given values, such as {"theta": 1}.
+        priors: A scipy.stats distribution for any of the parameters. The rest have flat priors.
+        starts: From how many points each group's search starts. The model knows how many it needs.
         progress: Called with the number of groups done, and of all groups.
     """
     likelihood = likelihood_of(model, data)
@@ -41,6 +53,14 @@ def fit(
     unusable = likelihood.unusable
     if len(unusable) == len(data.trials):
         raise InputError(f"No trial is left to fit: all have {unusable.iloc[0]}.")
+    starts = likelihood.starts if starts is None else starts
+    if not isinstance(starts, Integral) or not 1 <= starts <= MOST_STARTS:
+        raise InputError(f"starts must be a whole number from 1 to {MOST_STARTS}, not {starts!r}.")
+    if not isinstance(priors, Mapping | None):
+        raise InputError('Give priors by name, as in {"theta": scipy.stats.norm(0.5, 0.3)}.')
+    if priors:
+        require_priors(priors, [search.name for search in likelihood.searches(fixed)], fixed)
+    priors = {name: prior for name, prior in (priors or {}).items() if name not in fixed}
     groups = _groups(data, columns, np.delete(np.arange(len(data.trials)), unusable.index))
     person = pd.factorize(data.trials["subject"])[0]
 
@@ -48,43 +68,47 @@ def fit(
     for caution in cautions:  # at once, since a fit with wrong units can take very long
         logging.getLogger("gazedrift").warning(caution)
 
-    estimates, tables = [], []
-    for rows in groups:
-        own = {name: value[rows] if value.ndim else value for name, value in fixed.items()}
+    done: dict[int, Estimate] = {}
+    for batch in _batches(likelihood, groups, fixed, priors, starts):
+        surface = Surface(likelihood, list(batch.values()), fixed, priors)
         try:
-            estimates.append(estimate(likelihood.take(rows), own, person[rows]))
+            done.update(zip(batch, estimates(surface, person, starts), strict=True))
         except TrialBeyondLimits as error:
-            trial = data.describe_trial(int(rows[error.row]))
+            trial = data.describe_trial(error.row)
             raise LimitError(f"The fit cannot start, because of {trial}. {error}") from None
-        tables.append(_with_fixed(estimates[-1].table, own))
         if progress:
-            progress(len(estimates), len(groups))
+            progress(len(done), len(groups))
+    found = [done[number] for number in range(len(groups))]
 
     labels = data.trials[columns].iloc[[rows[0] for rows in groups]].reset_index(drop=True)
     names = ["/".join(map(str, label)) for label in labels.to_numpy(object)]
-    lines = verdict.of_groups(names, estimates) if columns else verdict.of_one(estimates[0])
-    repeated = labels.loc[labels.index.repeat([len(table) for table in tables])]
+    lines = verdict.of_groups(names, found) if columns else verdict.of_one(found[0])
+    table = _table(found, groups, fixed)
     left_out = data.trials[data.keys].iloc[unusable.index].assign(reason=unusable.to_numpy())
     return Fit(
         model=model,
         data=data,
         by=tuple(columns),
         fixed=_plain(fixed),
-        params=_params(estimates, groups, len(data.trials), bool(columns)) | _plain(fixed),
-        table=repeated.reset_index(drop=True).join(pd.concat(tables, ignore_index=True)),
+        priors=priors,
+        params=_params(table, groups, len(data.trials), bool(columns)) | _plain(fixed),
+        table=labels.join(table).reset_index(drop=True)
+        if columns
+        else table.reset_index(drop=True),
         groups=labels.assign(
             trials=[len(rows) for rows in groups],
-            people=[each.people for each in estimates],
-            loglik=[each.loglik for each in estimates],
-            converged=[each.converged for each in estimates],
-            verdict=[" ".join(verdict.of_one(each)) for each in estimates],
+            people=[each.people for each in found],
+            loglik=[each.loglik for each in found],
+            **({"log_prior": [each.log_prior for each in found]} if priors else {}),
+            converged=[each.converged for each in found],
+            verdict=[" ".join(verdict.of_one(each)) for each in found],
         ),
         excluded=pd.concat([data.excluded, left_out], ignore_index=True),
         verdict="\n".join([*lines, *cautions]),
     )
 
 
-def _groups(data: Data, columns: list[str], usable: Integers) -> list[Integers]:
+def _groups(data: Recording, columns: list[str], usable: Integers) -> list[Integers]:
     for column in columns:
         if column in data.fixations and column not in data.trials:
             raise InputError(f"{column!r} changes within trials, so it cannot group them.")
@@ -104,30 +128,46 @@ def _groups(data: Data, columns: list[str], usable: Integers) -> list[Integers]:
     return np.split(usable[np.argsort(number, kind="stable")], np.cumsum(np.bincount(number))[:-1])
 
 
-def _with_fixed(table: pd.DataFrame, fixed: Checked) -> pd.DataFrame:
-    """Add a row for each fixed parameter. One that varies over trials has no single value."""
-    rows = [
-        {
-            "parameter": name,
-            "estimate": value.min() if np.ptp(value) == 0 else np.nan,
-            "status": FIXED,
-        }
-        for name, value in fixed.items()
-    ]
-    return pd.DataFrame([*table.to_dict("records"), *rows], columns=COLUMNS)
+def _batches(
+    likelihood: Likelihood, groups: list[Integers], fixed: Checked, priors: Priors, starts: int
+) -> Iterator[dict[int, Group]]:
+    """The groups that are climbed together, by their numbers."""
+    size = max(_CLIMBS_AT_ONCE // starts, 1) if isinstance(likelihood, Batched) else 1
+    waiting = enumerate(groups)
+    while some := list(itertools.islice(waiting, size)):
+        alike: dict[tuple[str, ...], dict[int, Group]] = {}
+        for number, rows in some:
+            group = Group.of(likelihood, rows, fixed, priors)
+            alike.setdefault(group.names, {})[number] = group
+        yield from alike.values()
+
+
+def _table(found: list[Estimate], groups: list[Integers], fixed: Checked) -> pd.DataFrame:
+    """Indexed by group. A fixed parameter that varies over trials has no single value."""
+    rows = []
+    for number, (each, trials) in enumerate(zip(found, groups, strict=True)):
+        for search, numbers, status in zip(each.searches, each.numbers, each.status, strict=True):
+            rows.append((number, search.name, *numbers, status))
+        for name, value in fixed.items():
+            own = value[trials] if value.ndim else value
+            single = own.min() if np.ptp(own) == 0 else np.nan
+            rows.append((number, name, single, *np.full(4, np.nan), FIXED))
+    return pd.DataFrame(rows, columns=["group", *COLUMNS]).set_index("group")
 
 
 def _params(
-    estimates: list[Estimate], groups: list[Integers], trials: int, grouped: bool
+    table: pd.DataFrame, groups: list[Integers], trials: int, grouped: bool
 ) -> dict[str, float | Floats]:
-    names = list(estimates[0].table["parameter"])
+    free = table[table["status"] != FIXED]
     if not grouped:
-        return dict(zip(names, map(float, estimates[0].table["estimate"]), strict=True))
-    found = np.array([each.table["estimate"] for each in estimates], float)
-    per_trial = np.tile(np.median(found, axis=0), (trials, 1))  # for trials that no fit could use
-    for rows, values in zip(groups, found, strict=True):
-        per_trial[rows] = values
-    return dict(zip(names, per_trial.T.copy(), strict=True))
+        return dict(zip(free["parameter"], map(float, free["estimate"]), strict=True))
+    params: dict[str, float | Floats] = {}
+    for name, rows in free.groupby("parameter", sort=False):
+        per_trial = np.full(trials, rows["estimate"].median())  # where it was not estimated
+        for number, value in zip(rows.index, rows["estimate"], strict=True):
+            per_trial[groups[number]] = value
+        params[str(name)] = per_trial
+    return params
 
 
 def _plain(fixed: Checked) -> dict[str, float | Floats]:

@@ -4,15 +4,16 @@ import os
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
 from gazedrift.arrays import Floats
-from gazedrift.data.data import Data
 from gazedrift.errors import counted, listed
 from gazedrift.inference.estimation import FIXED, LEVEL, UNDETERMINED
+from gazedrift.inference.priors import Priors, described
 from gazedrift.models.protocol import Model
 from gazedrift.output import writable_folder, write_table, write_text
 
@@ -21,7 +22,7 @@ _LISTED_IN_FULL = 6  # groups
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
-    """Maximum-likelihood estimates. Print it for a summary.
+    """Maximum-likelihood or, with priors, maximum a posteriori estimates. Print it for a summary.
 
     Attributes:
         params: Estimated and fixed values, ready for `loglik`. After a fit by groups, each is
@@ -34,9 +35,10 @@ class Fit:
     """
 
     model: Model
-    data: Data
+    data: Any  # of the kind that the model takes
     by: tuple[str, ...]
     fixed: dict[str, float | Floats]
+    priors: Priors
     params: dict[str, float | Floats]
     table: pd.DataFrame
     groups: pd.DataFrame
@@ -50,6 +52,12 @@ class Fit:
     @property
     def converged(self) -> bool:
         return bool(self.groups["converged"].all())
+
+    @property
+    def method(self) -> str:
+        if self.priors:
+            return f"maximum a posteriori with {described(self.priors)}"
+        return "maximum likelihood"
 
     @property
     def over_people(self) -> pd.DataFrame:
@@ -102,7 +110,9 @@ class Fit:
     def __repr__(self) -> str:
         how = f"by {listed(self.by)}" if self.by else "pooled"
         parts = [_paragraphs([f"{self.data}.", *self.remarks])]
-        parts.append(f"Maximum likelihood, {how}. Log-likelihood {self.loglik:.2f}.")
+        parts.append(
+            _paragraphs([f"{self.method.capitalize()}, {how}. Log-likelihood {self.loglik:.2f}."])
+        )
         if "subject" not in self.by or len(self.groups) <= _LISTED_IN_FULL:
             parts.append(as_text(self.with_equivalents))
         if "subject" in self.by and len(self.over_people) and len(self.groups) > 1:

@@ -15,8 +15,8 @@ def findings(estimate: Estimate) -> list[str]:
             "The search stopped short of a peak, so do not rely on these estimates. "
             "Fit more trials together, or fix a parameter."
         )
-    status = list(estimate.table["status"])
-    for search, state in zip(estimate.searches, status, strict=True):
+    states = list(zip(estimate.searches, estimate.status, strict=True))
+    for search, state in states:
         if state in (AT_LOW, AT_HIGH):
             advice = search.at_low if state == AT_LOW else search.at_high
             limit = state.removeprefix("at ")
@@ -24,13 +24,10 @@ def findings(estimate: Estimate) -> list[str]:
                 f"{search.name} is at its {limit}, so its interval is one-sided. "
                 + (advice or "That needs no action.")
             )
-    vague = estimate.table[estimate.table["status"] == UNDETERMINED]
-    if len(vague):
-        fixable = vague["parameter"].iloc[-1]
+    if vague := [search for search, state in states if state == UNDETERMINED]:
         found.append(
-            f"These trials cannot determine {listed(vague['parameter'])}. That takes enough "
-            "trials, with values that differ between options and gaze that varies. "
-            f"Add trials, or fix {fixable}."
+            f"These trials cannot determine {listed(search.name for search in vague)}. That takes "
+            f"enough trials, {vague[-1].needs}. Add trials, or fix {vague[-1].name}."
         )
     return found
 

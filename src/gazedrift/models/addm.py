@@ -77,6 +77,10 @@ class ADDM:
             if not isinstance(value, Real) or not low <= float(value) <= high:
                 raise InputError(f"{name} must be from {low:g} to {high:g}, not {value!r}.")
 
+    @property
+    def takes(self) -> type[Data]:
+        return Data
+
     def process(self, params: Mapping[str, Any], values: Any) -> Process:
         """The drift table, noise and start of each trial, in `jax.numpy`."""
 

@@ -46,6 +46,9 @@ class DiffusionLikelihood:
     through a callback. That is faster, and lets data sets of similar size share a compilation.
     """
 
+    starts = 1
+    jump = 0.02  # where three-option trials change lattice
+
     def __init__(self, model: DiffusionModel, trials: TrialArrays) -> None:
         self._model, self._trials = model, trials
         self._count = len(trials.choice)

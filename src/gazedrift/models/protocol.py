@@ -1,14 +1,14 @@
 """All that inference knows of a model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from gazedrift.arrays import Floats, Integers
-from gazedrift.data.data import Data
+from gazedrift.data.recording import Recording
 
 Params = Mapping[str, ArrayLike]  # each a number, or one number per trial
 Checked = dict[str, Floats]
@@ -25,10 +25,15 @@ class Search:
     high: float
     at_low: str = ""  # what an estimate at either limit means, and what to do
     at_high: str = ""
+    needs: str = "with values that differ between options and gaze that varies"  # to be determined
+    spread: tuple[float, ...] = ()  # evenly spaced quantiles of further starting values
 
 
 class Likelihood(Protocol):
     """A model's likelihood for a fixed set of trials."""
+
+    starts: int  # how many climbs it takes to find the highest peak
+    jump: float  # the most by which a discontinuity of the numerical method can move a sum
 
     @property
     def unusable(self) -> pd.Series:
@@ -53,16 +58,38 @@ class Likelihood(Protocol):
         """The parameters that are left to fit, with starting values taken from the trials."""
 
 
-class Model(Protocol):
-    def likelihood(self, data: Data) -> Likelihood: ...
+class Sums(NamedTuple):
+    """Over the trials of a group, with one row for each set of parameters."""
 
-    def conventions(self, data: Data) -> list[str]:
+    loglik: Floats
+    gradient: Floats
+    outer: Floats  # of each trial's gradient with itself
+
+
+@runtime_checkable
+class Batched(Protocol):
+    """A likelihood so cheap that a fit must ask for many groups and starts at once."""
+
+    def sums(
+        self, groups: Sequence[Integers], fixed: Checked, free: Sequence[str]
+    ) -> Callable[[Integers, Floats], Sums]:
+        """A function of some of these groups, and of values of the free parameters for each."""
+
+
+class Model(Protocol):
+    @property
+    def takes(self) -> type[Recording]:
+        """The kind of data that the methods below are given."""
+
+    def likelihood(self, data: Any) -> Likelihood: ...
+
+    def conventions(self, data: Any) -> list[str]:
         """What a reader must know to interpret the parameters."""
 
-    def cautions(self, data: Data, fixed: Checked) -> list[str]:
+    def cautions(self, data: Any, fixed: Checked) -> list[str]:
         """What about these data, or these fixed parameters, could mislead."""
 
-    def equivalents(self, data: Data, table: pd.DataFrame) -> pd.DataFrame:
+    def equivalents(self, data: Any, table: pd.DataFrame) -> pd.DataFrame:
         """Rows of a fit's table in other forms that papers print."""
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 
 from gazedrift.arrays import Floats
-from gazedrift.data.data import Data
+from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError, counted, listed
 from gazedrift.models.protocol import Likelihood, Model, Params, TrialBeyondLimits
 
 
-def loglik(model: Model, data: Data, params: Params) -> Floats:
+def loglik(model: Model, data: Recording, params: Params) -> Floats:
     """The log density, per ms, of each trial's choice and decision time given its fixations.
 
     Each parameter is a number, or an array with one entry per row of `data.trials`.
@@ -22,14 +22,14 @@ def loglik(model: Model, data: Data, params: Params) -> Floats:
         return likelihood.loglik(likelihood.check(params))
 
 
-def score(model: Model, data: Data, params: Params) -> pd.DataFrame:
+def score(model: Model, data: Recording, params: Params) -> pd.DataFrame:
     """The gradient of `loglik`: one row per trial, and one column per given parameter."""
     with _evaluating(model, data) as likelihood:
         _, columns = likelihood.loglik_and_score(likelihood.check(params))
     return pd.DataFrame(columns, index=data.trials.index)
 
 
-def jax_loglik(model: Model, data: Data) -> Callable[[Mapping[str, Any]], Any]:
+def jax_loglik(model: Model, data: Recording) -> Callable[[Mapping[str, Any]], Any]:
     """`loglik` as a function of the parameters that JAX can compile, batch and differentiate.
 
     It has first derivatives only, and gives NaN where `loglik` would raise an error.
@@ -43,17 +43,18 @@ def require_model(model: Model) -> None:
         raise InputError("The first argument must be a model, such as gazedrift.ADDM().")
 
 
-def likelihood_of(model: Model, data: Data) -> Likelihood:
+def likelihood_of(model: Model, data: Recording) -> Likelihood:
     require_model(model)
-    if not isinstance(data, Data):
-        raise InputError("The second argument must be Data. Get it from gazedrift.read(...).")
+    if not isinstance(data, model.takes):
+        kind = model.takes
+        raise InputError(f"The second argument must be {kind.__name__}. Get it from {kind.READER}.")
     if len(data.trials) == 0:
         raise InputError("The data have no trials.")
     return model.likelihood(data)
 
 
 @contextmanager
-def _evaluating(model: Model, data: Data) -> Iterator[Likelihood]:
+def _evaluating(model: Model, data: Recording) -> Iterator[Likelihood]:
     likelihood = likelihood_of(model, data)
     if len(unusable := likelihood.unusable):
         logging.getLogger("gazedrift").warning(

@@ -1,0 +1,89 @@
+"""What the data of every task have in common."""
+
+import copy
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from gazedrift.arrays import Booleans, Integers
+from gazedrift.errors import InputError, counted
+
+SEED = "simulation_seed"  # the column that keeps a saved simulation labelled as one
+
+
+class Recording:
+    """A table of trials, a table of their fixations, and what was left out in reading."""
+
+    KEYS: ClassVar[tuple[str, ...]]  # the columns that can name a trial
+    READER: ClassVar[str]
+
+    def __init__(
+        self,
+        trials: pd.DataFrame,
+        fixations: pd.DataFrame,
+        excluded: pd.DataFrame | None = None,
+        notes: tuple[str, ...] = (),
+        seed: int | None = None,
+    ) -> None:
+        self.trials = trials
+        self.fixations = fixations
+        self.excluded = trials[self.keys][:0].assign(reason="") if excluded is None else excluded
+        self.notes = notes
+        self.seed = seed
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that name a trial."""
+        return [key for key in self.KEYS if key in self.trials and key in self.fixations]
+
+    @property
+    def simulated(self) -> bool:
+        return self.seed is not None
+
+    def to_table(self) -> pd.DataFrame:
+        """The native table, with one row per fixation, which `read` turns back into these data."""
+        table = self.trials.merge(self.fixations, on=self.keys, how="left")
+        return table.assign(**{SEED: self.seed}) if self.simulated else table
+
+    def select(self, keep: ArrayLike) -> Self:
+        """The trials for which `keep` is true, with their fixations."""
+        aligned = isinstance(keep, pd.Series) and not keep.index.equals(self.trials.index)
+        keep = np.asarray(pd.Series(keep).reindex(self.trials.index) if aligned else keep)
+        if keep.dtype != bool or keep.shape != (len(self.trials),):
+            raise InputError(f"Give one true or false for each of the {len(self.trials)} trials.")
+        owner = self.owners()
+        part = copy.copy(self)
+        part.fixations = self.fixations[keep[owner] & (owner >= 0)].reset_index(drop=True)
+        part.trials = self.trials[keep].reset_index(drop=True)
+        return part
+
+    def describe_trial(self, row: int) -> str:
+        return ", ".join(f"{key} {self.trials[key].iloc[row]}" for key in self.keys)
+
+    def owners(self) -> Integers:
+        """Each fixation's row in `trials`, or -1 if its trial has been removed."""
+        names = pd.MultiIndex.from_frame(self.trials[self.keys])
+        self._require(~names.duplicated(), "is listed twice")
+        wanted = pd.MultiIndex.from_frame(self.fixations[self.keys])
+        return np.asarray(names.get_indexer(wanted), np.int64)
+
+    def __repr__(self) -> str:
+        people = counted(self.trials["subject"].nunique(), "person", "people")
+        origin = f"Simulated with seed {self.seed}: " if self.simulated else ""
+        return (
+            f"{origin}{people}, {counted(len(self.trials), 'trial')}, {self._extent()}; "
+            f"{counted(len(self.excluded), 'trial')} excluded"
+        )
+
+    def _extent(self) -> str:
+        raise NotImplementedError
+
+    def _require(
+        self, holds: Booleans | np.bool_, problem: str, rows: Integers | None = None
+    ) -> None:
+        if not holds.all():
+            at = int(np.argmin(holds))
+            trial = self.describe_trial(at if rows is None else int(rows[at]))
+            raise InputError(f"The trial with {trial} {problem}.")

@@ -1,0 +1,57 @@
+"""Priors on single parameters, given as scipy.stats distributions."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gazedrift.arrays import Floats
+from gazedrift.errors import InputError, listed, unknown_name
+from gazedrift.models.protocol import Search
+
+Priors = Mapping[str, Any]
+_MARGIN = 1e-6  # in the search's scale
+
+
+def require_priors(priors: Priors, free: Iterable[str], fixed: Iterable[str]) -> None:
+    for name, prior in priors.items():
+        if name not in (known := [*free, *fixed]):
+            raise unknown_name("parameter for a prior", name, known)
+        if callable(prior) or not (hasattr(prior, "logpdf") and hasattr(prior, "support")):
+            raise InputError(
+                f"The prior of {name} must be a continuous scipy.stats distribution with its "
+                "parameters, such as scipy.stats.beta(2, 2)."
+            )
+
+
+def within_support(search: Search, priors: Priors) -> Search:
+    """Stop just short of where the prior ends, since its density there may be 0 or infinite."""
+    if search.name not in priors:
+        return search
+    first, last = priors[search.name].support()
+    margin = _MARGIN * search.scale
+    low, high = max(search.low, first + margin), min(search.high, last - margin)
+    if not low < high:
+        raise InputError(
+            f"The prior of {search.name} has no weight from {search.low:g} to {search.high:g}."
+        )
+    return replace(search, low=low, high=high, start=min(max(search.start, low), high))
+
+
+def log_prior(prior: Any, values: Floats, scale: Floats) -> tuple[Floats, Floats, Floats]:
+    """The log density, its slope, and minus its curvature."""
+    first, last = prior.support()
+    step = 1e-4 * np.minimum(scale, np.minimum(values - first, last - values))
+    before, here, after = prior.logpdf([values - step, values, values + step])
+    return here, (after - before) / (2 * step), (2 * here - before - after) / step**2
+
+
+def described(priors: Priors) -> str:
+    def one(prior: Any) -> str:
+        if not hasattr(prior, "dist"):
+            return str(prior)
+        given = [*map(str, prior.args), *(f"{key}={value}" for key, value in prior.kwds.items())]
+        return f"{prior.dist.name}({', '.join(given)})"
+
+    return listed(f"{name} ~ {one(prior)}" for name, prior in priors.items())
