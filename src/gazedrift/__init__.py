@@ -1,7 +1,8 @@
 """How gaze shapes choice: the attentional drift-diffusion model, exact and fast."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from gazedrift.lazy import on_first_use
 
 __version__ = "0.1.0"
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from gazedrift import datasets as datasets
     from gazedrift import figures as figures
     from gazedrift import gaze as gaze
+    from gazedrift import two_step as two_step
     from gazedrift.data.data import Data as Data
     from gazedrift.data.readers import read as read
     from gazedrift.errors import InputError as InputError
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
     from gazedrift.models.verbs import loglik as loglik
     from gazedrift.models.verbs import score as score
 
-# Names are imported on first use, so that the command line starts at once.
 _HOMES = {
     "ADDM": "models.addm",
     "Data": "data.data",
@@ -47,16 +48,10 @@ _HOMES = {
     "set_threads": "kernels.threads",
     "simulate": "models.simulation",
     "simulate_in_chunks": "models.simulation",
+    "two_step": "two_step",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'gazedrift' has no attribute {name!r}")
-    module = import_module(f"gazedrift.{_HOMES[name]}")
-    globals()[name] = module if name == _HOMES[name] else getattr(module, name)
-    return globals()[name]
+__getattr__ = on_first_use(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -11,6 +11,7 @@ from gazedrift.cli.fit import fit
 from gazedrift.cli.report import report
 from gazedrift.cli.reproduce import reproduce
 from gazedrift.cli.simulate import simulate
+from gazedrift.cli.two_step import two_step
 from gazedrift.errors import InputError
 
 app = App(
@@ -19,7 +20,7 @@ app = App(
     version=__version__,
     result_action="return_value",
 )
-for command in (demo, fit, report, reproduce, simulate):
+for command in (demo, fit, report, reproduce, simulate, two_step):
     app.command(command)
 
 

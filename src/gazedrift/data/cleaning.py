@@ -1,11 +1,13 @@
 """Turns checked rows into Data: clips and merges fixations, and lists what it leaves out."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.data.data import Data, value_columns
-from gazedrift.data.recording import SEED
+from gazedrift.data.recording import pop_seed
 from gazedrift.data.study import Study
 from gazedrift.errors import InputError, counted, listed
 
@@ -14,53 +16,70 @@ MERGED_BLANK = 500.0
 _INSTANT = 1e-6  # ms; less is rounding
 
 
+class Looks(NamedTuple):
+    """Fixations in order, within their trials, with no overlap and no repeat."""
+
+    row: Integers  # of the first of the fixations that each is made of
+    begin: Floats
+    end: Floats
+    duration: Floats
+    notes: list[str]
+
+
 def clean(study: Study, max_gap: float | None) -> Data:
-    rows, owner, notes = study.rows, study.owner, list(study.notes)
+    rows, owner = study.rows, study.owner
     opening = np.flatnonzero(np.diff(owner, prepend=-1))
     per_fixation = [column for column in rows if _varies(rows, str(column), opening[owner])]
     trials = rows.drop(columns=per_fixation).iloc[opening].reset_index(drop=True)
     offered = trials[value_columns(trials)].notna().to_numpy()
 
-    def note(affected: Booleans, what: str) -> None:
-        if affected.any():
-            notes.append(f"{what}: {counted(int(affected.sum()), 'fixation')}.")
-
-    gaze, given = rows["gaze"].cat.codes.to_numpy(), rows["duration"].fillna(0).to_numpy()
-    looking = (gaze >= 0) & offered[owner, gaze]
-    note((gaze >= 0) & ~looking, "On an option that was not offered, so counted as time on none")
-    note(looking & (given <= _INSTANT), "Of zero length, so dropped")
-    at = np.flatnonzero(looking & (given > _INSTANT))
-    onset = _onsets(rows, owner, given)[at]
-    begin, end = _clip(onset, onset + given[at], owner[at], gaze[at], rows["rt"].to_numpy()[at])
-    changed, inside = end - begin < given[at] - _INSTANT, end - begin > _INSTANT
-    note(changed & inside, "Clipped to the stimulus, the response or the next fixation")
-    note(~inside, "Outside the trial or inside another fixation, so dropped")
-    duration = np.where(changed, end - begin, given[at])[inside]  # the difference would round
-    at, begin, end = at[inside], begin[inside], end[inside]
-
-    first = _merged(owner[at], gaze[at], begin, end)
-    note(~first, "Merged with the previous one, on the same option")
-    blank = np.where(first, 0, begin - np.roll(end, 1))
-    duration = np.bincount(np.cumsum(first) - 1, duration + blank.round(9))
-    fixations = rows.iloc[at[first]][[*study.keys, *per_fixation]].assign(duration=duration)
+    gaze = rows["gaze"].cat.codes.to_numpy()
+    absent = (gaze >= 0) & ~offered[owner, gaze]
+    notes = _noted(absent, "On an option that was not offered, so counted as time on none")
+    found = looks(rows, owner, np.where(absent, -1, gaze))
+    fixations = rows.iloc[found.row][[*study.keys, *per_fixation]].assign(duration=found.duration)
     if "onset" in rows:
-        fixations["onset"] = begin[first]
+        fixations["onset"] = found.begin
 
-    reason = _reasons(trials, offered, owner[at], begin, end, max_gap if "onset" in rows else None)
+    limit = max_gap if "onset" in rows else None
+    reason = _reasons(trials, offered, owner[found.row], found.begin, found.end, limit)
     kept = reason == ""
     if not kept.any():
         raise InputError(f"{study.source} has no usable trial: {listed(np.unique(reason))}.")
     leading = [*study.keys, "gaze", "duration"]
     fixations = fixations[[*leading, *(name for name in fixations if name not in leading)]]
-    simulated = SEED in trials and pd.api.types.is_integer_dtype(trials[SEED])
-    seed = int(trials.pop(SEED).iloc[0]) if simulated else None
+    seed = pop_seed(trials)
     return Data(
         _tidy(trials[kept]),
-        _tidy(fixations[kept[owner[at[first]]]]),
+        _tidy(fixations[kept[owner[found.row]]]),
         _tidy(trials.loc[~kept, study.keys].assign(reason=reason[~kept])),
-        tuple(notes),
+        (*study.notes, *notes, *found.notes),
         seed,
     )
+
+
+def looks(rows: pd.DataFrame, owner: Integers, gaze: Integers) -> Looks:
+    """Clip and merge rows with rt, duration and perhaps onset. A `gaze` of -1 is on nothing."""
+    given = rows["duration"].fillna(0).to_numpy()
+    notes = _noted((gaze >= 0) & (given <= _INSTANT), "Of zero length, so dropped")
+    at = np.flatnonzero((gaze >= 0) & (given > _INSTANT))
+    onset = _onsets(rows, owner, given)[at]
+    begin, end = _clip(onset, onset + given[at], owner[at], gaze[at], rows["rt"].to_numpy()[at])
+    changed, inside = end - begin < given[at] - _INSTANT, end - begin > _INSTANT
+    notes += _noted(changed & inside, "Clipped to the stimulus, the response or the next fixation")
+    notes += _noted(~inside, "Outside the trial or inside another fixation, so dropped")
+    duration = np.where(changed, end - begin, given[at])[inside]  # the difference would round
+    at, begin, end = at[inside], begin[inside], end[inside]
+
+    first = _merged(owner[at], gaze[at], begin, end)
+    notes += _noted(~first, "Merged with the previous one, on the same option")
+    blank = np.where(first, 0, begin - np.roll(end, 1))
+    duration = np.bincount(np.cumsum(first) - 1, duration + blank.round(9))
+    return Looks(at[first], begin[first], end[np.roll(first, -1)], duration, notes)
+
+
+def _noted(affected: Booleans, what: str) -> list[str]:
+    return [f"{what}: {counted(int(affected.sum()), 'fixation')}."] if affected.any() else []
 
 
 def _varies(rows: pd.DataFrame, column: str, opening: Integers) -> bool:

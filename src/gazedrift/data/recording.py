@@ -87,3 +87,11 @@ class Recording:
             at = int(np.argmin(holds))
             trial = self.describe_trial(at if rows is None else int(rows[at]))
             raise InputError(f"The trial with {trial} {problem}.")
+
+
+def pop_seed(trials: pd.DataFrame) -> int | None:
+    """Take out the column that `to_table` gave a simulation. One such row labels them all."""
+    if SEED in trials and pd.api.types.is_numeric_dtype(trials[SEED]):
+        seeds = trials.pop(SEED).dropna()
+        return int(seeds.iloc[0]) if len(seeds) else None
+    return None

@@ -28,7 +28,7 @@ class Study:
 def interpret(table: Table, time_unit: str | None) -> Study:
     values, options = value_columns(table.cells), option_names(table.cells)
     times = [column for column in ("rt", "duration", "onset") if table.has(column)]
-    rows = pd.DataFrame({key: _names(table, key) for key in TRIAL_KEYS if table.has(key)})
+    rows = pd.DataFrame({key: key_names(table, key) for key in TRIAL_KEYS if table.has(key)})
     keys = list(rows.columns)
     if "block" in keys and not rows.drop_duplicates().duplicated(["subject", "trial"]).any():
         keys.remove("block")  # trial numbers run on, so it is only a covariate
@@ -41,7 +41,7 @@ def interpret(table: Table, time_unit: str | None) -> Study:
     rows["gaze"] = _options(table, "gaze", options)
     for column in map(str, table.cells):
         if column not in rows and column != ORDINAL:
-            rows[column] = _covariate(table, column)
+            rows[column] = covariate(table, column)
 
     for column in ("rt", "duration"):
         table.require(~(rows[column] < 0).to_numpy(), column, "is a negative time.")
@@ -49,7 +49,7 @@ def interpret(table: Table, time_unit: str | None) -> Study:
         timed = rows[column].notna() | rows["gaze"].isna()
         table.require(timed.to_numpy(), column, "leaves a fixation without its time.")
     for column in ("rt", "choice", *values):
-        _require_constant(table, rows, owner, column)
+        require_constant(table, rows, owner, column)
     choice = rows["choice"].cat.codes.to_numpy()
     offered = rows[values].notna().to_numpy()[np.arange(len(rows)), choice]
     table.require(offered | (choice < 0), "choice", "was not on offer: its value is empty.")
@@ -114,7 +114,7 @@ def _is_structural(column: str) -> bool:
     return column.startswith(VALUE) or column in ("block", "onset")
 
 
-def _names(table: Table, column: str) -> "Integers | pd.Categorical[str]":
+def key_names(table: Table, column: str) -> "Integers | pd.Categorical[str]":
     """Whole numbers if all names are plain ones, and text otherwise."""
     codes, names = table.labels(column)
     table.require(codes != names.index(""), column, f"leaves this row without a {column}.")
@@ -136,7 +136,7 @@ def _options(table: Table, column: str, options: list[str]) -> "pd.Categorical[s
     return pd.Categorical.from_codes(found, pd.Index(options))
 
 
-def _covariate(table: Table, column: str) -> Any:
+def covariate(table: Table, column: str) -> Any:
     cells = table.cells[column]
     if table.delimiter is None:
         return cells.array
@@ -149,7 +149,7 @@ def _covariate(table: Table, column: str) -> Any:
     return numbers.astype(np.int64) if np.abs(numbers).max() < 2**53 else texts.array.take(codes)
 
 
-def _require_constant(table: Table, rows: pd.DataFrame, owner: Integers, column: str) -> None:
+def require_constant(table: Table, rows: pd.DataFrame, owner: Integers, column: str) -> None:
     codes = pd.factorize(rows[column])[0]
     opening = np.unique(owner, return_index=True)[1][owner]
     if (changed := codes != codes[opening]).any():

@@ -1,5 +1,7 @@
 """Works out whether times are seconds or milliseconds, and checks that they fit together."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from gazedrift.arrays import Integers
 from gazedrift.data.table import Table
 from gazedrift.errors import InputError, listed
 
+TimeUnit = Literal["ms", "s"] | None
 _SHORTEST = {"rt": 30, "duration": 5, "onset": 30}  # no median in ms is lower
 _LONGEST_RT = 600_000
 _ENOUGH = 5  # trials to judge one person by
@@ -54,7 +57,7 @@ def _in_seconds(times: pd.Series, column: str) -> bool:
 def _gaze_over_rt(rows: pd.DataFrame, owner: Integers) -> pd.Series:
     """For each row, its trial's summed durations as a multiple of its response time."""
     total = np.bincount(owner, rows["duration"].fillna(0))[owner]
-    return total / rows["rt"].where(rows["rt"] > 0)
+    return np.where(total > 0, total, np.nan) / rows["rt"].where(rows["rt"] > 0)
 
 
 def _require_consistent(

@@ -10,13 +10,14 @@ import jinja2
 import numpy as np
 import pandas as pd
 
+from gazedrift.analysis.coefficients import CoefficientTable
 from gazedrift.figures.plate import Plate
 from gazedrift.output import writable_folder, write_table, write_text
 
 _FOLDED_BEYOND = 20  # rows
 _MOST_ROWS = 2000
 
-Block = str | list[str] | pd.DataFrame | Plate  # a paragraph, a list, a table or a figure
+Block = str | list[str] | pd.DataFrame | CoefficientTable | Plate  # a str is a paragraph
 
 
 class Section(NamedTuple):
@@ -45,6 +46,8 @@ class Page:
             for block in section.blocks:
                 if isinstance(block, Plate):
                     block.save(path.parent / "figures")
+                elif isinstance(block, CoefficientTable):
+                    block.save(path.parent / "tables")
         write_text(path, self.html())
 
 
@@ -54,6 +57,8 @@ def _prepare(block: Block) -> dict[str, Any]:
             (panel.description, base64.b64encode(svg).decode()) for panel, svg in block.svgs()
         ]
         return {"plate": block, "images": images}
+    if isinstance(block, CoefficientTable):
+        return {"coefficients": block}
     if isinstance(block, pd.DataFrame):
         shown = block.head(_MOST_ROWS)
         return {

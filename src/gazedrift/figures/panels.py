@@ -19,10 +19,10 @@ from gazedrift.figures.plate import Panel
 from gazedrift.inference.result import Fit
 
 # Okabe and Ito's colours, which stay distinct with any colour blindness; shapes repeat them.
-_COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_LINES: tuple[Any, ...] = ("-", "--", "-.", ":")
+COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+LINES: tuple[Any, ...] = ("-", "--", "-.", ":")
 _MOST_SERIES = 7  # that colours and a legend can tell apart
-_MARKERS = "osv^D<>"
+MARKERS = "osv^D<>"
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _UNITS = {
     "d": "d (10{} per ms and value)",
@@ -58,8 +58,8 @@ def curve_panel(
         else:
             key = _draw_single(axes, curve, table, shown, comparison.models)
         left = _short(comparison.options[0])
-        axes.set_xlabel(_label(curve.x_label, left))
-        axes.set_ylabel(_label(curve.y_label, left))
+        axes.set_xlabel(axis_label(curve.x_label, left))
+        axes.set_ylabel(axis_label(curve.y_label, left))
         if curve.ticks:
             axes.set_xticks(range(len(curve.ticks)), curve.ticks)
         else:
@@ -76,7 +76,7 @@ def _short(name: str) -> str:
     return name if len(name) <= 14 else name[:13] + "…"
 
 
-def _label(text: str, left: str) -> str:
+def axis_label(text: str, left: str = "") -> str:
     return textwrap.fill(text.replace(" - ", " \N{MINUS SIGN} ").replace("{left}", left), 33)
 
 
@@ -100,8 +100,8 @@ def _draw_single(
         discrete = curve.kind == "categories"
         (key[name],) = axes.plot(
             simulated["x"] + discrete * offsets[shown.index(name)], simulated["mean"],
-            color=_COLOURS[i % 7], linestyle="none" if discrete else _LINES[i % 4],
-            marker=_MARKERS[i % 7] if discrete or len(simulated) == 1 else "", markersize=4,
+            color=COLOURS[i % 7], linestyle="none" if discrete else LINES[i % 4],
+            marker=MARKERS[i % 7] if discrete or len(simulated) == 1 else "", markersize=4,
             zorder=3,
         )  # fmt: skip
     if curve.kind == "choice":
@@ -116,9 +116,9 @@ def _draw_shares(axes: Axes, table: pd.DataFrame, shown: list[str]) -> dict[str,
     key: dict[str, Any] = {}
     many = table["series"].nunique() > _MOST_SERIES
     for i, (series, rows) in enumerate(table.groupby("series", sort=False)):
-        observed, colour = rows[rows["source"] == DATA], "0.45" if many else _COLOURS[i]
+        observed, colour = rows[rows["source"] == DATA], "0.45" if many else COLOURS[i]
         key["each position" if many else f" {_short(str(series))}"] = axes.errorbar(
-            observed["x"], observed["mean"], observed["se"], marker="." if many else _MARKERS[i],
+            observed["x"], observed["mean"], observed["se"], marker="." if many else MARKERS[i],
             linestyle="none" if shown else "-", color=colour, markersize=3, elinewidth=0.7,
         )  # fmt: skip
         for point in observed.dropna().to_dict("records") if "mark" in observed else ():
@@ -128,10 +128,10 @@ def _draw_shares(axes: Axes, table: pd.DataFrame, shown: list[str]) -> dict[str,
                 point["mark"], (point["x"], end), (0, -1 if above else -2.5), color=colour,
                 textcoords="offset points", ha="center", va="bottom" if above else "top",
             )  # fmt: skip
-        for name, line in zip(shown, itertools.cycle(_LINES)):
+        for name, line in zip(shown, itertools.cycle(LINES)):
             simulated = rows[rows["source"] == name]
             axes.plot(simulated["x"], simulated["mean"], line, color=colour, linewidth=0.9)
-    for name, line in zip(shown, itertools.cycle(_LINES)):
+    for name, line in zip(shown, itertools.cycle(LINES)):
         key[f"{name} "] = Line2D([], [], color="0.4", linestyle=line, linewidth=0.9)
     axes.set_ylim(0, 1.5 * max([*table["mean"], 0.1]))
     axes.set_yticks([tick for tick in axes.get_yticks() if tick <= min(axes.get_ylim()[1], 1.001)])
@@ -151,8 +151,8 @@ def people_panel(fit: Fit, parameter: str) -> Panel:
         groups = known.groupby(conditions, observed=True) if conditions else [((), known)]
         for i, (label, rows) in enumerate(groups):
             (points,) = axes.plot(
-                rows["place"], rows["estimate"], _MARKERS[i % 7], markersize=2.5,
-                color=_COLOURS[i % 7] if conditions else "black",
+                rows["place"], rows["estimate"], MARKERS[i % 7], markersize=2.5,
+                color=COLOURS[i % 7] if conditions else "black",
             )  # fmt: skip
             if conditions and i < _MOST_SERIES:
                 key[" " + _short("/".join(map(str, label)))] = points
@@ -189,10 +189,10 @@ def paths_panel(simulated: Data, row: int = 0) -> Panel:
     def draw(axes: Axes) -> None:
         ends = looks["duration"].cumsum()
         for gaze, end, duration in zip(looks["gaze"], ends, looks["duration"], strict=True):
-            colour = _COLOURS[simulated.options.index(gaze) % 7]
+            colour = COLOURS[simulated.options.index(gaze) % 7]
             axes.axvspan(end - duration, end, color=colour, alpha=0.13, linewidth=0)
         lines = [
-            axes.plot(table["time"], lead, _LINES[i % 4], color=_COLOURS[i % 7], linewidth=0.9)[0]
+            axes.plot(table["time"], lead, LINES[i % 4], color=COLOURS[i % 7], linewidth=0.9)[0]
             for i, lead in enumerate(leads.T)
         ]
         axes.axhline(1, color="black", linewidth=0.7)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import string
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -50,6 +51,15 @@ class Plate:
     caption: str
     panels: Sequence[Panel]
     simulated: bool = False  # whether even the "data" in it are simulated
+
+    @classmethod
+    def lettered(cls, name: str, heading: str, panels: Sequence[Panel], simulated: bool) -> "Plate":
+        """With a caption that goes on to describe each panel."""
+        parts = [
+            f"({_letter(i)}) " + re.sub(r" \(Fig.*\)", "", panel.description)
+            for i, panel in enumerate(panels)
+        ]
+        return cls(name, " ".join([heading, *parts]), panels, simulated)
 
     def figure(self) -> Figure:
         count = len(self.panels)

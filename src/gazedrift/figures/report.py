@@ -3,15 +3,17 @@
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
 from gazedrift.analysis import Comparison, gaze_preferences
 from gazedrift.data.data import Data
+from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, counted, listed
 from gazedrift.figures import estimates, sections
-from gazedrift.figures.page import Block, Page, Section
+from gazedrift.figures.page import Page, Section
 from gazedrift.gaze import Empirical
 from gazedrift.inference.fitting import fit
 from gazedrift.inference.result import Fit
@@ -27,8 +29,16 @@ _POINTS = (
 )
 
 
+@runtime_checkable
+class HasOwnReport(Protocol):
+    """The data of another task than choices among valued options."""
+
+    def reporter(self) -> Callable[..., Any]:
+        """A function of the source, the page's path, repeats, seed and progress."""
+
+
 def report(
-    source: Fit | Data,
+    source: Fit | Recording,
     out: str | os.PathLike[str] = "report",
     *,
     repeats: int = 50,
@@ -38,23 +48,27 @@ def report(
     """Write a self-contained HTML report, with its figures and tables, and return its path.
 
     Args:
-        source: A fit of the aDDM, or Data, which is then fitted by subject. Data with more
+        source: A fit; or Data or two-step data, which are then fitted by subject. Data with more
             options than the likelihood covers are described without a model.
         out: A folder, in which the page is report.html; or a path that ends in .html.
         repeats: How often each trial is simulated for the model's curves.
         seed: Makes those curves repeatable. The report states the one used.
         progress: Called with the number of steps done, and of all steps.
     """
-    if not isinstance(source, Fit | Data):
+    data = source.data if isinstance(source, Fit) else source
+    if not isinstance(data, Data | HasOwnReport):
         raise InputError("report takes a fit, or Data to fit, and then the folder to write to.")
     require_repeats(repeats)
     seed, path, progress = chosen_seed(seed), page_path(out), progress or (lambda *_: None)
-    if isinstance(source, Data) and not ADDM().can_fit(source):
-        data, (parts, tables) = source, _without_model(source)
+    if isinstance(data, HasOwnReport):
+        data.reporter()(source, path, repeats, seed, progress)
+        return path
+    if source is data and not ADDM().can_fit(data):
+        parts, tables = _without_model(data)
     else:
         given = source if isinstance(source, Fit) else fit(ADDM(), source, by="subject")
         given.write_tables(path.parent)
-        data, (parts, tables) = given.data, _with_model(given, repeats, seed, progress)
+        parts, tables = _with_model(given, repeats, seed, progress)
     Page("Gaze and choice: an aDDM report", parts, data.simulated, tables).save(path)
     progress(4, 4)
     return path
@@ -72,7 +86,7 @@ def _without_model(data: Data) -> tuple[list[Section], Tables]:
     plates = sections.curve_plates(comparison, marks=tables["gaze_preferences"])
     why = "No model was fitted: the likelihood covers two or three options, and these have more."
     return [
-        _data_section(data, [*data.notes, why], data.excluded, tables),
+        sections.data_section(data, [*data.notes, why], data.excluded, tables["descriptives"]),
         Section("Figures", [_POINTS, *plates]),
         *sections.statistics_sections(tables, random_slopes=True),
         sections.methods_section("The analyses follow Krajbich & Rangel 2011.", []),
@@ -108,20 +122,13 @@ def _with_model(
     if model.motor:
         curves += f" The last {model.motor:g} ms of gaze are left out of data and curves alike."
     return [
-        _data_section(data, given.remarks, given.excluded, tables),
+        sections.data_section(data, given.remarks, given.excluded, tables["descriptives"]),
         estimates.estimates_section(fits),
         estimates.motor_section(by_motor),
         Section("Figures", [f"{_POINTS} {curves}", *plates]),
         *sections.statistics_sections(tables, random_slopes=True),
         sections.methods_section(_methods(given, origin, repeats, seed), model.conventions(data)),
     ], tables | {"theta_by_motor": by_motor}
-
-
-def _data_section(
-    data: Data, remarks: list[str], excluded: pd.DataFrame, tables: Tables
-) -> Section:
-    optional: list[Block] = [block for block in (remarks, excluded) if len(block)]
-    return Section("Data", [f"{data}.", *optional, tables["descriptives"]])
 
 
 def _held(fitted: Fit, name: str) -> str:

@@ -1,8 +1,6 @@
 """The parts that a user's report and the reproduction of the 2011 paper share."""
 
 import platform
-import re
-import string
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
@@ -11,12 +9,13 @@ import pandas as pd
 from gazedrift import __version__, analysis
 from gazedrift.analysis import Comparison, Curve
 from gazedrift.data.data import Data
+from gazedrift.data.recording import Recording
 from gazedrift.errors import listed
-from gazedrift.figures.page import Section
+from gazedrift.figures.page import Block, Section
 from gazedrift.figures.panels import curve_panel
 from gazedrift.figures.plate import Plate
 
-_CITATIONS = [
+CITATIONS = [
     "Krajbich, I., Armel, C. & Rangel, A. (2010). Visual fixations and the computation and "
     "comparison of value in simple choice. Nature Neuroscience 13, 1292-1298.",
     "Krajbich, I. & Rangel, A. (2011). Multialternative drift-diffusion model predicts the "
@@ -48,11 +47,7 @@ def curve_plates(
         if rival:
             again = curve_panel(comparison, curves[2], [rival])
             panels.insert(3, again._replace(description="The same beside no gaze bias."))
-        parts = [
-            f"({letter}) " + re.sub(r" \(Fig.*\)", "", panel.description)
-            for letter, panel in zip(string.ascii_uppercase, panels, strict=False)
-        ]
-        return Plate(name, " ".join([heading, *parts]), panels, comparison.simulated)
+        return Plate.lettered(name, heading, panels, comparison.simulated)
 
     return [
         plate("psychometrics", "Choices and times.", analysis.PSYCHOMETRICS),
@@ -116,10 +111,19 @@ def statistics_sections(tables: Mapping[str, pd.DataFrame], random_slopes: bool)
     return both if len(fit) else both[1:]
 
 
-def methods_section(paragraph: str, conventions: list[str]) -> Section:
+def data_section(
+    data: Recording, remarks: list[str], excluded: pd.DataFrame, descriptives: pd.DataFrame
+) -> Section:
+    optional: list[Block] = [block for block in (remarks, excluded) if len(block)]
+    return Section("Data", [f"{data}.", *optional, descriptives])
+
+
+def methods_section(
+    paragraph: str, conventions: list[str], citations: list[str] = CITATIONS
+) -> Section:
     libraries = [f"{name} {version(name)}" for name in ("numba", "jax", "numpy", "pandas", "glmm")]
     software = (
         f"Analyses used gazedrift {__version__} on Python {platform.python_version()}, "
         f"with {listed(libraries)}."
     )
-    return Section("Methods", [f"{paragraph} {software}", conventions, "References:", _CITATIONS])
+    return Section("Methods", [f"{paragraph} {software}", conventions, "References:", citations])

@@ -46,9 +46,11 @@ class _Peak:
 
 def estimates(surface: Surface, person: Integers, starts: int) -> list[Estimate]:
     """Fit each group. `person` says whose each trial is, for clustered standard errors."""
-    tops = _highest(surface, starts)
+    tops, confirmed = _highest(surface, starts)
     curvatures = _information(surface, tops)
-    peaks = [_peak(surface, tops, g, curvatures[g], person) for g in range(len(surface.groups))]
+    peaks = [
+        _peak(surface, tops, g, curvatures[g], sure, person) for g, sure in enumerate(confirmed)
+    ]
     se, independent, inflation, at_limit, unknown = (
         np.array([getattr(peak, name) for peak in peaks])
         for name in ("se", "independent", "inflation", "at_limit", "unknown")
@@ -75,26 +77,27 @@ def estimates(surface: Surface, person: Integers, starts: int) -> list[Estimate]
     ]  # fmt: skip
 
 
-def _highest(surface: Surface, starts: int) -> Points:
-    """The best of each group's climbs."""
+def _highest(surface: Surface, starts: int) -> tuple[Points, Booleans]:
+    """The best of each group's climbs, and whether another ended as high."""
     count = len(surface.groups)
     group = np.repeat(np.arange(count), starts)
     points = surface(group, surface.starts(starts).reshape(len(group), len(surface.names)))
     if surface.names:
         low, high = surface.low[group], surface.high[group]
         points = maximise(surface, group, points, low, high, surface.jump)
-    tops = points.at(
-        points.height.reshape(count, starts).argmax(axis=1) + starts * np.arange(count)
-    )
+    heights = points.height.reshape(count, starts)
+    tops = points.at(heights.argmax(axis=1) + starts * np.arange(count))
     for g in np.flatnonzero(~np.isfinite(tops.height)):
         try:  # again, for the error that says which trial is at fault
             surface.groups[g].loglik_and_scores(tops.position[g] * surface.scale[g])
         except TrialBeyondLimits as error:
             raise TrialBeyondLimits(int(surface.groups[g].rows[error.row]), str(error)) from None
-    return tops
+    return tops, (heights >= tops.height[:, None] - 1e-4).sum(axis=1) > 1
 
 
-def _peak(surface: Surface, tops: Points, g: int, curvature: Floats, person: Integers) -> _Peak:
+def _peak(
+    surface: Surface, tops: Points, g: int, curvature: Floats, confirmed: bool, person: Integers
+) -> _Peak:
     group, position, gradient = surface.groups[g], tops.position[g], tops.gradient[g]
     loglik, scores = group.loglik_and_scores(position * surface.scale[g])
     scores = scores * surface.scale[g]
@@ -107,7 +110,8 @@ def _peak(surface: Surface, tops: Points, g: int, curvature: Floats, person: Int
     covariance = (
         basis @ np.linalg.inv(information) @ basis.T if peaked else np.nan * basis @ basis.T
     )
-    converged = bool(peaked and gradient @ covariance @ gradient < 1e-3)
+    # A peak may be a kink, where the better of two learned values changes, and so not be level.
+    converged = bool(peaked and gradient @ covariance @ gradient < (0.1 if confirmed else 1e-3))
 
     independent = se = np.sqrt(covariance.diagonal())
     inflation, df = np.ones(len(se)), np.inf

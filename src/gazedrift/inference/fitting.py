@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 
 import numpy as np
@@ -13,7 +13,7 @@ from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError, unknown_name
 from gazedrift.inference import verdict
 from gazedrift.inference.estimation import COLUMNS, FIXED, Estimate, estimates
-from gazedrift.inference.priors import Priors, require_priors
+from gazedrift.inference.priors import Priors, applicable
 from gazedrift.inference.result import Fit
 from gazedrift.inference.surface import Group, Surface
 from gazedrift.models.protocol import Batched, Checked, Likelihood, Model, Params, TrialBeyondLimits
@@ -56,11 +56,7 @@ def fit(
     starts = likelihood.starts if starts is None else starts
     if not isinstance(starts, Integral) or not 1 <= starts <= MOST_STARTS:
         raise InputError(f"starts must be a whole number from 1 to {MOST_STARTS}, not {starts!r}.")
-    if not isinstance(priors, Mapping | None):
-        raise InputError('Give priors by name, as in {"theta": scipy.stats.norm(0.5, 0.3)}.')
-    if priors:
-        require_priors(priors, [search.name for search in likelihood.searches(fixed)], fixed)
-    priors = {name: prior for name, prior in (priors or {}).items() if name not in fixed}
+    priors = applicable(priors, likelihood, fixed)
     groups = _groups(data, columns, np.delete(np.arange(len(data.trials)), unusable.index))
     person = pd.factorize(data.trials["subject"])[0]
 

@@ -1,28 +1,35 @@
 """Priors on single parameters, given as scipy.stats distributions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gazedrift.arrays import Floats
-from gazedrift.errors import InputError, listed, unknown_name
-from gazedrift.models.protocol import Search
+from gazedrift.errors import InputError, listed
+from gazedrift.models.protocol import Checked, Likelihood, Search
 
 Priors = Mapping[str, Any]
 _MARGIN = 1e-6  # in the search's scale
 
 
-def require_priors(priors: Priors, free: Iterable[str], fixed: Iterable[str]) -> None:
+def applicable(priors: Priors | None, likelihood: Likelihood, fixed: Checked) -> Priors:
+    """The priors of the parameters that are estimated."""
+    if not isinstance(priors, Mapping | None):
+        raise InputError('Give priors by name, as in {"theta": scipy.stats.norm(0.5, 0.3)}.')
+    if not priors:
+        return {}
+    free = [search.name for search in likelihood.searches(fixed)]
     for name, prior in priors.items():
-        if name not in (known := [*free, *fixed]):
-            raise unknown_name("parameter for a prior", name, known)
         if callable(prior) or not (hasattr(prior, "logpdf") and hasattr(prior, "support")):
             raise InputError(
                 f"The prior of {name} must be a continuous scipy.stats distribution with its "
                 "parameters, such as scipy.stats.beta(2, 2)."
             )
+        if name not in free:  # harmless if it is fixed or has no effect, but not if misspelt
+            likelihood.check({name: 0.5}, complete=False)
+    return {name: prior for name, prior in priors.items() if name in free}
 
 
 def within_support(search: Search, priors: Priors) -> Search:

@@ -19,7 +19,7 @@ from gazedrift.kernels.paths import Process
 from gazedrift.models import addm_search
 from gazedrift.models.diffusion import DiffusionLikelihood
 from gazedrift.models.parameters import Domain, as_arrays
-from gazedrift.models.protocol import Checked, Likelihood, Params, Search
+from gazedrift.models.protocol import Checked, Likelihood, Params, Repeatable, Search
 
 _STOPPING = ("best_vs_next", "best_vs_average")
 _NOISE = Domain(1e-4, 1e3, "from 0.0001 to 1000 (per root millisecond; the papers have 0.02)", 0.02)
@@ -119,6 +119,14 @@ class ADDM:
         likelihood: Likelihood = trials.derived[self]
         return likelihood
 
+    def simulator(
+        self, data: Any, params: Params, repeats: int, seed: int | None, gaze: Any, rest: Any
+    ) -> Repeatable:
+        from gazedrift.models.simulation import Simulator  # which needs this class
+
+        gaze = "corrected" if gaze is None else gaze
+        return Simulator(self, data, params, repeats, seed, gaze, rest)
+
     def check(self, params: Params, trials: TrialArrays, complete: bool) -> Checked:
         checked = as_arrays(params, _DOMAINS, len(trials.choice))
         if "sigma" in checked and "sigma_option" in checked:
@@ -147,14 +155,19 @@ class ADDM:
             settled.add("bias")
         return [each for each in addm_search.searches(trials, fixed) if each.name not in settled]
 
-    def conventions(self, data: Data) -> list[str]:
+    def conventions_of_time(self) -> list[str]:
         motor = f", less the last {self.motor:g} ms (motor)" if self.motor else " (motor = 0)"
-        lines = [
+        return [
             "Time is continuous and in ms, and the bound is 1.",
             "sigma is the noise of the difference between two options' evidence.",
             f"The decision time is the sum of the fixations{motor}.",
             f"A lapse is a random choice at a log-normal time (median {self.lapse_median:g} ms, "
             f"log SD {self.lapse_log_sd:g}).",
+        ]
+
+    def conventions(self, data: Data) -> list[str]:
+        lines = [
+            *self.conventions_of_time(),
             "theta depends on where the value scale has its zero, and is not confined to [0, 1].",
         ]
         if len(data.options) > 2:

@@ -76,12 +76,26 @@ class Batched(Protocol):
         """A function of some of these groups, and of values of the free parameters for each."""
 
 
+class Repeatable(Protocol):
+    """A simulation that is ready to run."""
+
+    @property
+    def data(self) -> Recording: ...
+
+    def run(self, repeats: range, paths: bool = False) -> Recording: ...
+
+
 class Model(Protocol):
     @property
     def takes(self) -> type[Recording]:
         """The kind of data that the methods below are given."""
 
     def likelihood(self, data: Any) -> Likelihood: ...
+
+    def simulator(
+        self, data: Any, params: Params, repeats: int, seed: int | None, gaze: Any, rest: Any
+    ) -> Repeatable:
+        """Takes the arguments of `simulate`, where `rest` is the non-decision time."""
 
     def conventions(self, data: Any) -> list[str]:
         """What a reader must know to interpret the parameters."""

@@ -3,13 +3,16 @@
 import secrets
 from collections.abc import Iterator
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from gazedrift.arrays import Floats, Integers, boundaries
 from gazedrift.data.data import Data
 from gazedrift.data.design import planned
+from gazedrift.data.recording import Recording
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, LimitError, unknown_name
 from gazedrift.gaze import NAMED, GazeProcess
@@ -17,7 +20,7 @@ from gazedrift.kernels.simulation import Block, Rules, simulate_block
 from gazedrift.kernels.threads import in_pieces
 from gazedrift.models.addm import ADDM
 from gazedrift.models.diffusion import process_on_host
-from gazedrift.models.protocol import Params
+from gazedrift.models.protocol import Model, Params
 from gazedrift.models.verbs import require_model
 
 MOST_TRIALS = 20_000_000
@@ -27,53 +30,64 @@ _CHUNK = 50_000
 
 
 def simulate(
-    model: ADDM,
-    data: Data | pd.DataFrame,
+    model: Model,
+    data: Recording | pd.DataFrame,
     params: Params,
     repeats: int = 1,
     seed: int | None = None,
     *,
-    gaze: str | GazeProcess = "corrected",
-    non_decision: float | None = None,
+    gaze: Any = None,
+    non_decision: ArrayLike | None = None,
     paths: bool = False,
-) -> Data:
+) -> Any:
     """Simulate new choices, response times and fixations on the same choice sets.
 
     Args:
-        model: For example `ADDM()`.
-        data: A study, or a DataFrame of planned trials with a value_* column per option.
+        model: For example `ADDM()` or `two_step.Hybrid()`. The result is data of its kind.
+        data: A study, or a DataFrame of planned trials: with a value_* column per option, or from
+            `two_step.task`.
         params: Each a number, or an array with one entry per trial of `data`.
         repeats: How often each trial is simulated.
         seed: Makes the result repeatable. The one used is kept as the result's `seed`.
-        gaze: A process from `gazedrift.gaze`, or the name of one in `gazedrift.gaze.NAMED`.
+        gaze: A process from `gazedrift.gaze`, or the name of one in `gazedrift.gaze.NAMED`, by
+            default "corrected". In the two-step task, a `two_step.Looking`.
         non_decision: The ms added to each trial's gaze to make its RT. By default it is
             resampled from the data, within the gaze process's groups; for planned trials it is 0.
         paths: Whether to record the evidence, at least every ms, as the result's `paths`.
     """
-    simulator = Simulator(model, data, params, repeats, seed, gaze, non_decision)
+    require_model(model)
+    shared = model.simulator(data, params, repeats, seed, gaze, non_decision)
     most = MOST_TRACED if paths else MOST_TRIALS
-    if repeats * len(simulator.data.trials) > most:
+    if repeats * len(shared.data.trials) > most:
         raise LimitError(
             f"At most {most:,} trials can be simulated at once{' with paths' * paths}. "
             "Ask for fewer repeats or trials, or use simulate_in_chunks."
         )
-    return simulator.run(range(repeats), paths)
+    return shared.run(range(repeats), paths)
 
 
 def simulate_in_chunks(
-    model: ADDM,
-    data: Data | pd.DataFrame,
+    model: Model,
+    data: Recording | pd.DataFrame,
     params: Params,
     repeats: int = 1,
     seed: int | None = None,
     *,
-    gaze: str | GazeProcess = "corrected",
-    non_decision: float | None = None,
-) -> Iterator[Data]:
+    gaze: Any = None,
+    non_decision: ArrayLike | None = None,
+) -> Iterator[Any]:
     """Like `simulate`, but a few repeats at a time, so that memory does not grow with them."""
-    simulator = Simulator(model, data, params, repeats, seed, gaze, non_decision)
-    size = max(_CHUNK // len(simulator.data.trials), 1)
-    return (simulator.run(range(at, min(at + size, repeats))) for at in range(0, repeats, size))
+    require_model(model)
+    shared = model.simulator(data, params, repeats, seed, gaze, non_decision)
+    size = max(_CHUNK // len(shared.data.trials), 1)
+    return (shared.run(range(at, min(at + size, repeats))) for at in range(0, repeats, size))
+
+
+def rules_of(model: ADDM, traced: bool = False) -> Rules:
+    return Rules(
+        model.stopping == "best_vs_average", float(model.motor), float(model.lapse_median),
+        float(model.lapse_log_sd), bool(traced),
+    )  # fmt: skip
 
 
 def require_repeats(repeats: int) -> None:
@@ -88,7 +102,7 @@ def chosen_seed(seed: int | None) -> int:
 
 
 class Simulator:
-    """Everything that repeats share."""
+    """Everything that the aDDM's repeats share. Implements `Repeatable`."""
 
     def __init__(
         self,
@@ -100,7 +114,6 @@ class Simulator:
         gaze: str | GazeProcess,
         non_decision: float | None,
     ) -> None:
-        require_model(model)
         require_repeats(repeats)
         if not isinstance(data, Data | pd.DataFrame):
             raise InputError("Simulate on Data, or on a DataFrame with a value column per option.")
@@ -132,10 +145,7 @@ class Simulator:
     def run(self, repeats: range, paths: bool = False) -> Data:
         model, offered = self.model, self.trials.offered
         rows = np.tile(np.arange(len(offered)), len(repeats))
-        rules = Rules(
-            model.stopping == "best_vs_average", float(model.motor), float(model.lapse_median),
-            float(model.lapse_log_sd), bool(paths),
-        )  # fmt: skip
+        rules = rules_of(model, paths)
         size = _BLOCK // 64 if paths else _BLOCK
         blocks: dict[int, Block] = {}
         rest = np.empty(len(rows))

@@ -1,7 +1,7 @@
 """Reads the layouts that labs use. Each is a module that turns its table into the native one."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Protocol
 
 from gazedrift.data.cleaning import MAX_GAP, clean
 from gazedrift.data.data import Data
@@ -9,6 +9,7 @@ from gazedrift.data.files import Source, open_table
 from gazedrift.data.readers import krajbich2010, krajbich2011, native
 from gazedrift.data.study import combine, interpret
 from gazedrift.data.table import Table
+from gazedrift.data.time_units import TimeUnit
 from gazedrift.errors import InputError, listed
 
 
@@ -24,7 +25,7 @@ _LAYOUTS: tuple[Layout, ...] = (native, krajbich2010, krajbich2011)
 def read(
     source: Source | Sequence[Source],
     *more: Source,
-    time_unit: Literal["ms", "s"] | None = None,
+    time_unit: TimeUnit = None,
     max_gap: float | None = MAX_GAP,
 ) -> Data:
     """Read fixations from files or DataFrames. The layout is recognised by its columns.
@@ -36,15 +37,22 @@ def read(
         max_gap: Exclude trials that begin or end with more than this many ms without gaze,
             where onsets show it. None keeps them.
     """
+    sources = listed_sources(source, more, time_unit)
+    if max_gap is not None and not max_gap >= 0:
+        raise InputError(f"max_gap must be 0 or more milliseconds, not {max_gap!r}.")
+    studies = [interpret(_native(open_table(each, _recognised)), time_unit) for each in sources]
+    return clean(combine(studies), max_gap)
+
+
+def listed_sources(
+    source: Source | Sequence[Source], more: Sequence[Source], time_unit: TimeUnit
+) -> list[Source]:
     sources = [*(source if isinstance(source, list | tuple) else [source]), *more]
     if not sources:
         raise InputError("There is nothing to read: the list of files is empty.")
     if time_unit not in ("ms", "s", None):
         raise InputError(f"time_unit must be 'ms' or 's', not {time_unit!r}.")
-    if max_gap is not None and not max_gap >= 0:
-        raise InputError(f"max_gap must be 0 or more milliseconds, not {max_gap!r}.")
-    studies = [interpret(_native(open_table(each, _recognised)), time_unit) for each in sources]
-    return clean(combine(studies), max_gap)
+    return sources
 
 
 def _recognised(columns: list[str]) -> int:

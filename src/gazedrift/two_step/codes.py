@@ -1,0 +1,100 @@
+"""Turns the codes that labs give to symbols, states and rewards into numbers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.arrays import Booleans, Floats, Integers
+from gazedrift.data.table import MISSING, Table, column_key
+from gazedrift.errors import InputError, listed
+
+_MISSED = (*MISSING, "miss", "missed", "timeout", "no_response")
+_YES = ("1", "true", "yes", "y")
+_NO = ("0", "false", "no", "n")
+_ADVICE = "If some code means a missed trial, name it with missed (--missed)."
+
+
+class Coding(NamedTuple):
+    """The number, from 0, of each code. Any other is a missed trial."""
+
+    numbers: dict[str, int]
+    note: str = ""
+
+    def of(self, table: Table, column: str) -> Integers:
+        codes, names = labels(table, column)
+        return np.array([self.numbers.get(name, -1) for name in names])[codes]
+
+
+def labels(table: Table, column: str) -> tuple[Integers, list[str]]:
+    codes, names = table.labels(column)
+    return codes, [column_key(name).replace("\N{MINUS SIGN}", "-") for name in names]
+
+
+def symbols(table: Table, column: str, sizes: Sequence[int], missed: Sequence[str]) -> Coding:
+    """Work out a column whose codes name one of `sizes` symbols, or a missed trial.
+
+    Unless `missed` says otherwise, negative numbers are missed trials, and so is 0 where the
+    symbols count from 1.
+    """
+    codes, names = labels(table, column)
+    counts = pd.Series(np.array(names, object)[codes]).value_counts()
+    counts = counts[~counts.index.isin([*_MISSED, *missed])]
+    number = pd.Series(pd.to_numeric(counts.index, errors="coerce"), counts.index)
+    numeric = bool(number.notna().all())
+    found = list(number.sort_values().index) if numeric else sorted(counts.index)
+    if numeric and not missed and found != ["-1", "1"]:
+        size = sizes[-1] if (number > 0).sum() > sizes[0] or number.max() == 3 else sizes[0]
+        skipped = number < 0 if number.max() < size else number <= 0
+        if skipped.any() and counts[skipped].max() > max(0.3 * len(codes), counts.min(), 10):
+            code = counts[skipped].idxmax()
+            wrong = np.array(names)[codes] == code
+            table.fail(wrong, column, f"is too frequent to stand for a missed trial. {_ADVICE}")
+        found = [name for name in found if not skipped[name]]
+    for size in sizes:
+        for lowest in (1, 0):
+            if set(found) <= (usual := {str(lowest + i): i for i in range(size)}).keys():
+                return Coding(usual)
+    for size in sizes:
+        if len(found) == size:
+            meanings = listed(f"{name} is {i + 1}" for i, name in enumerate(found))
+            note = f"In {table.headers.get(column, column)}, {meanings}."
+            return Coding({name: i for i, name in enumerate(found)}, note)
+    rarest = np.array(names)[codes] == counts[found].idxmin()
+    wanted = listed(sizes, "or")
+    table.fail(rarest, column, f"is one of the codes {listed(found)}, not of {wanted}. {_ADVICE}")
+
+
+def flags(table: Table, column: str, rows: Booleans, yes: str = "1", no: str = "0") -> Booleans:
+    """A column of yes and no, which may be anything outside `rows`."""
+    codes, names = labels(table, column)
+    marked, unmarked = (np.isin(names, words)[codes] for words in ((*_YES, yes), (*_NO, no)))
+    table.require(marked | unmarked | ~rows, column, f"is not {yes} or {no}.")
+    return marked
+
+
+def marks(table: Table, column: str) -> Booleans:
+    """An optional column that marks some rows, and may leave the others empty."""
+    if not table.has(column):
+        return np.zeros(len(table.cells), bool)
+    codes, names = labels(table, column)
+    return flags(table, column, ~np.isin(names, MISSING)[codes])
+
+
+def rewards(table: Table, answered: Booleans) -> tuple[Booleans, list[str]]:
+    """Which trials were rewarded. Any one amount may stand for 1, and -1 for 0."""
+    amount, unreadable = table.parse("reward")
+    if unreadable[answered].any() or pd.api.types.is_bool_dtype(table.cells["reward"]):
+        return flags(table, "reward", answered), []
+    table.require(~answered | ~np.isnan(amount), "reward", "leaves two choices without an outcome.")
+    found: Floats = np.unique(amount[answered])
+    if set(found) <= {0, 1}:
+        return amount > 0, []
+    if len(found) == 2 and found[1] > 0 and found[0] in (0, -found[1]):
+        return amount > 0, [f"A reward of {found[1]:g} is read as 1, and {found[0]:g} as 0."]
+    raise InputError(
+        f"{table.source}, column {table.headers['reward']!r}: the rewards are "
+        f"{listed(f'{each:g}' for each in found)}. Write 1 for a rewarded trial and 0 for an "
+        "unrewarded one. Graded rewards are not supported."
+    )

@@ -1,0 +1,107 @@
+"""What a fit of the learner says about each person and each trial."""
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.arrays import Booleans
+from gazedrift.errors import InputError
+from gazedrift.inference.estimation import FIXED, UNDETERMINED
+from gazedrift.inference.result import Fit
+from gazedrift.kernels.learning import first_value
+from gazedrift.two_step.hybrid import Learner
+from gazedrift.two_step.steps import Steps
+
+MODEL_FREE, MODEL_BASED = GROUPS = ("model-free", "model-based")
+
+
+def learned_values(fit: Fit) -> pd.DataFrame:
+    """The learner's values before each trial, and its prediction errors in it.
+
+    There is one row for each row that was read, with a DataFrame's own index, and with NaN for
+    excluded trials. For simulated data there is one for each trial.
+
+    Columns end in the symbol's number: `q_free_*` and `q_based_*` are the two systems' first-stage
+    values, `q1_*` their mixture (without stickiness) and `q2_*` those of the state reached.
+    `error1` and `error2` are the two stages' prediction errors.
+    """
+    steps = steps_of(fit)
+    table = steps.trials[steps.keys].join(values_by_trial(fit))
+    if steps.input_rows is None:
+        return table
+    return steps.input_rows.merge(table, how="left").set_axis(steps.input_rows.index)
+
+
+def values_by_trial(fit: Fit) -> pd.DataFrame:
+    steps = steps_of(fit)
+    assert isinstance(fit.model, Learner)
+    params = {name: np.asarray(value) for name, value in fit.params.items()}
+    course, w = fit.model.history(steps).course(params), params["w"][..., None]
+    pairs = {
+        "q_free": course.free,
+        "q_based": course.based,
+        "q1": first_value(course.free, course.based, 0, w, 0),
+        "q2": course.values[:, 1],
+    }
+    columns = {f"{name}_{i + 1}": both[:, i] for name, both in pairs.items() for i in (0, 1)}
+    errors = {"error1": course.errors[:, 0], "error2": course.errors[:, 1]}
+    return pd.DataFrame(columns | errors, steps.trials.index)
+
+
+def groups(fit: Fit) -> pd.DataFrame:
+    """Each person's w and group, split at the median w (a reconstruction of the paper's split).
+
+    Where there are trials both with and without colour deviations, w is that of those without.
+    People at the median count as model-free, unless that would leave nobody model-based. If
+    everyone has the same w, the group is empty.
+    """
+    steps = steps_of(fit)
+    trials = steps.trials[["subject"]].assign(w=fit.params["w"], colored=steps.colored)
+    trials = trials[trials["colored"] == trials.groupby("subject")["colored"].transform("min")]
+    w = trials.groupby("subject")["w"].mean().round(12)
+    planners = w > w.median() if w.max() > w.median() else w == w.max()
+    codes = np.where(w.nunique() > 1, planners, -1)
+    return w.reset_index().assign(group=pd.Categorical.from_codes(codes, pd.Index(GROUPS)))
+
+
+def people_by_trial(fit: Fit) -> pd.DataFrame:
+    """The subject, w and group of each trial."""
+    trials = steps_of(fit).trials
+    return trials[["subject"]].merge(groups(fit), how="left").set_axis(trials.index)
+
+
+def main_trials(steps: Steps) -> Booleans:
+    """The supplement's gaze analyses are of condition 1: the trials without colours, if any."""
+    colored = steps.colored
+    return colored if colored.all() else ~colored
+
+
+def parameter_summary(fit: Fit) -> pd.DataFrame:
+    """Table 1: each estimate's and the log-likelihood's mean and SD over people, by condition.
+
+    As in the supplement, everyone counts. `undetermined` says for how many the estimate means
+    little. Those pull the mean about, so the median is given too.
+    """
+    steps_of(fit)
+    if "subject" not in fit.by:
+        raise InputError("A summary over people needs a fit with by='subject'.")
+    loglik = fit.groups.assign(parameter="loglik", estimate=fit.groups["loglik"])
+    table = pd.concat([fit.table[fit.table["status"] != FIXED], loglik], ignore_index=True)
+    others = [column for column in fit.by if column != "subject"]
+    table = table.assign(undetermined=table["status"] == UNDETERMINED)
+    summary = table.groupby([*others, "parameter"], sort=False, as_index=False).agg(
+        mean=("estimate", "mean"),
+        sd=("estimate", "std"),
+        median=("estimate", "median"),
+        people=("estimate", "size"),
+        undetermined=("undetermined", "sum"),
+    )
+    return summary.sort_values(others, kind="stable", ignore_index=True)
+
+
+def steps_of(fit: Fit) -> Steps:
+    if not isinstance(fit, Fit) or not isinstance(fit.data, Steps):
+        raise InputError(
+            "This needs a fit of the two-step task, such as "
+            "gazedrift.fit(two_step.Hybrid(), steps, by='subject')."
+        )
+    return fit.data

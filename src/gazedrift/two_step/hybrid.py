@@ -1,0 +1,201 @@
+"""The hybrid of model-free and model-based learning, with choices by softmax."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr
+
+from gazedrift.arrays import Floats, Integers
+from gazedrift.errors import InputError, listed
+from gazedrift.models.parameters import Domain, as_arrays
+from gazedrift.models.protocol import Checked, Likelihood, Params, Repeatable, Search, Sums
+from gazedrift.two_step.history import History, by_slot, slots
+from gazedrift.two_step.memory import traced_values
+from gazedrift.two_step.steps import Steps
+
+_SHARE = Domain(0, 1, "from 0 to 1", 0.5)
+_DOMAINS = {"alpha": _SHARE, "lam": _SHARE, "w": _SHARE}
+_NO_LEARNING = "These choices show little sign of learning."
+_UNBOUNDED = "The data determine only its product with another parameter. Priors mend that."
+_SEARCHES = {
+    search.name: replace(search, needs="with choices that follow the rewards")
+    for search in (
+        Search("alpha", 0.4, 1.0, 0.0, 1.0, _NO_LEARNING, spread=(0.002, 0.03, 0.25, 0.7, 1.0)),
+        Search("beta", 3.0, 20.0, 0.0, 50.0, _NO_LEARNING, _UNBOUNDED, spread=(0.3, 1.5, 4, 9, 30)),
+        Search("lam", 0.6, 1.0, 0.0, 1.0, spread=(0.0, 0.05, 0.5, 0.95, 1.0)),
+        Search("p", 0.1, 2.0, -5.0, 5.0, _UNBOUNDED, _UNBOUNDED, spread=(-0.2, 0.0, 0.1, 0.5)),
+        Search("w", 0.4, 1.0, 0.0, 1.0, spread=(0.0, 0.05, 0.5, 0.95, 1.0)),
+        Search("v", 0.6, 1.0, 0.0, 1.0, spread=(0.0, 1.0)),
+    )
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learner:
+    """What the models of the two-step task share: how values are learned."""
+
+    per_stage: bool = False
+    common: float = 0.7
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.common, Real) or not 0.5 < self.common <= 1:
+            raise InputError(f"common must be above 0.5 and at most 1, not {self.common!r}.")
+
+    @property
+    def takes(self) -> type[Steps]:
+        return Steps
+
+    @property
+    def names(self) -> list[str]:
+        """The parameters that the learner itself takes."""
+        return [*self._staged("alpha"), "lam", "p", "w", "v"]
+
+    def history(self, steps: Steps) -> History:
+        return History(*steps.experience(), float(self.common))
+
+    def simulator(
+        self, data: Any, params: Params, repeats: int, seed: int | None, gaze: Any, rest: Any
+    ) -> Repeatable:
+        from gazedrift.two_step.simulation import StepsSimulator  # which needs this class
+
+        return StepsSimulator(self, data, params, repeats, seed, gaze, rest)
+
+    def needed(self, colored: bool, given: Checked) -> list[str]:
+        """Those that have an effect. With w at 0 or 1, one of the two systems has none."""
+        idle = set() if colored else {"v"}
+        if "w" in given and (given["w"] == 0).all():
+            idle |= {"v"}
+        if "w" in given and (given["w"] == 1).all():
+            idle |= {"lam", "alpha1"}
+        return [name for name in self.names if name not in idle]
+
+    def check(self, params: Params, trials: int, colored: bool, complete: bool) -> Checked:
+        domains = {name: domain(name) for name in self.names}
+        checked = as_arrays(params, domains, trials)
+        if complete and (lacking := [n for n in self.needed(colored, checked) if n not in checked]):
+            raise InputError(f"The parameters lack {listed(lacking)}.")
+        return checked
+
+    def searches(self, colored: bool, fixed: Checked) -> list[Search]:
+        free = [name for name in self.needed(colored, fixed) if name not in fixed]
+        return [replace(_SEARCHES[name.rstrip("12")], name=name) for name in free]
+
+    def priors(self) -> dict[str, Any]:
+        """Weak priors for `fit`, of the forms that Daw et al. 2011 made customary."""
+        from scipy import stats
+
+        own = {"beta": stats.gamma(1.2, scale=5), "p": stats.norm(0, 1)}
+        return {name: own.get(name.rstrip("12"), stats.beta(1.1, 1.1)) for name in self.names}
+
+    def conventions(self, data: Steps) -> list[str]:
+        plus = " + v times the colour deviation" * bool(data.colored.any())
+        return [
+            "The learner is a reconstruction after Daw et al. 2011: the supplement gives no equations.",
+            "Values start at 0, and both prediction errors are taken before any update.",
+            f"The learner takes a common transition's chance as {self.common:g}{plus}.",
+            "p adds to the value of the first choice of the last answered trial.",
+            "A trial with a missed choice adds nothing and teaches nothing.",
+        ]
+
+    def cautions(self, data: Steps, fixed: Checked) -> list[str]:
+        usual = data.trials["common"].to_numpy()
+        below = bdtr(int(usual.sum()), len(usual), self.common)
+        if abs(usual.mean() - self.common) < 0.04 or 1e-4 < below < 1 - 1e-4:
+            return []
+        return [
+            f"{usual.mean():.0%} of the transitions are common, but the model assumes "
+            f"{self.common:.0%}. Give the task's own chance as common (--common)."
+        ]
+
+    def equivalents(self, data: Steps, table: pd.DataFrame) -> pd.DataFrame:
+        return table[:0]
+
+    def _staged(self, name: str) -> list[str]:
+        return [f"{name}1", f"{name}2"] if self.per_stage else [name]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hybrid(Learner):
+    """The learner of Konovalov & Krajbich 2016, reconstructed after Daw et al. 2011.
+
+    Parameters are `alpha` (learning rate), `beta` (inverse temperature), `lam` (eligibility
+    trace), `p` (stickiness), `w` (weight of model-based values) and, where there are colour
+    deviations, `v` (their weight). Fix `w` at 0 or 1 for pure model-free or model-based learning.
+
+    Args:
+        per_stage: Whether each stage has its own rate and temperature: `alpha1`, `alpha2`,
+            `beta1` and `beta2`.
+        common: The chance of a common transition.
+    """
+
+    @property
+    def names(self) -> list[str]:
+        return [*self._staged("alpha"), *self._staged("beta"), "lam", "p", "w", "v"]
+
+    def likelihood(self, data: Steps) -> Likelihood:
+        return HybridLikelihood(self, self.history(data))
+
+    def conventions(self, data: Steps) -> list[str]:
+        return [*super().conventions(data), "The likelihood covers the choices of both stages."]
+
+
+class HybridLikelihood:
+    """Implements `Likelihood` and `Batched`."""
+
+    starts = 24
+    jump = 1e-9
+    unusable = pd.Series(dtype=str, index=pd.Index([], dtype=int))
+
+    def __init__(self, model: Hybrid, history: History) -> None:
+        self._model, self._history = model, history
+        self._colored = bool(history.experience.color.any())
+
+    def check(self, params: Params, complete: bool = True) -> Checked:
+        return self._model.check(params, len(self._history.place), self._colored, complete)
+
+    def searches(self, fixed: Checked) -> list[Search]:
+        return self._model.searches(self._colored, fixed)
+
+    def take(self, rows: Integers) -> "HybridLikelihood":
+        return HybridLikelihood(self._model, self._history.take(rows))
+
+    def loglik(self, params: Checked) -> Floats:
+        return self._history.course(params).loglik
+
+    def loglik_and_score(self, params: Checked) -> tuple[Floats, Checked]:
+        course = self._history.course(params)
+        return course.loglik, {name: course.scores[:, slots(name)].sum(axis=1) for name in params}
+
+    def sums(
+        self, groups: Sequence[Integers], fixed: Checked, free: Sequence[str]
+    ) -> Callable[[Integers, Floats], Sums]:
+        return self._history.sums(groups, fixed, free)
+
+    def traced(self, params: Mapping[str, Any]) -> Any:
+        import jax
+        import jax.numpy as jnp
+
+        self.check({name: domain(name).ordinary + 0.1 for name in params})
+        values, own = traced_values(self._history, params), by_slot(params)
+        met, total = self._history.experience, 0.0
+        for stage, choice in enumerate((met.choice1, met.choice2)):
+            lead = (values[:, stage, 0] - values[:, stage, 1]) * (
+                1 - 2 * choice[self._history.place]
+            )
+            total += jax.nn.log_sigmoid(own[f"beta{stage + 1}"] * lead)
+        return jnp.where(within_domains(params), total, jnp.nan)
+
+
+def domain(name: str) -> Domain:
+    return _DOMAINS.get(name.rstrip("12"), Domain(-1e6, 1e6, "under a million"))
+
+
+def within_domains(params: Mapping[str, Any]) -> Any:
+    valid: Any = True
+    for name, value in params.items():
+        valid &= domain(name).holds(value)
+    return valid

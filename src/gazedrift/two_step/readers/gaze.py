@@ -1,0 +1,84 @@
+"""The response times and fixations of a two-step table, stage by stage."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.arrays import Floats, Integers
+from gazedrift.data.cleaning import looks
+from gazedrift.data.study import require_constant
+from gazedrift.data.table import MISSING, Table
+from gazedrift.data.time_units import TimeUnit, to_milliseconds
+from gazedrift.errors import InputError, listed
+from gazedrift.two_step import codes
+from gazedrift.two_step.steps import REGIONS, STAGES
+
+COLUMNS = ("stage", "gaze", "duration", "onset")
+_BARS = ("color", "colour", "bar")
+
+
+def interpret(
+    table: Table,
+    rows: pd.DataFrame,
+    owner: Integers,
+    codings: list[codes.Coding],
+    time_unit: TimeUnit,
+) -> tuple[dict[str, Floats], pd.DataFrame, list[str]]:
+    """Each row's response times, the fixations with their trial's `row`, and notes."""
+    stage = np.zeros(len(rows))
+    if table.has("gaze"):
+        if lacking := [column for column in COLUMNS[:3] if not table.has(column)]:
+            raise InputError(f"{table.source} has gaze, and so needs {listed(map(repr, lacking))}.")
+        stage = table.numbers("stage")
+        which, names = codes.labels(table, "gaze")
+        known = np.isin(stage, STAGES) | np.isin(names, MISSING)[which]
+        table.require(known, "stage", "is not 1 or 2.")
+    answered = (rows["reason"] == "").to_numpy()
+    times: dict[str, Floats] = {}
+    tables, notes = [], []
+    for number, coding in zip(STAGES, codings, strict=True):
+        name, own = f"rt{number}", stage == number
+        timed = rows[["subject", "trial"]].assign(rt=np.nan, duration=np.nan)
+        if table.has(name):
+            rt = table.numbers(name)
+            timed[name] = timed["rt"] = np.where(answered & (rt > 0), rt, np.nan)
+            require_constant(table, timed, owner, name)
+        gaze = np.full(len(rows), -1)
+        if own.any():
+            gaze[own] = _regions(replace(table, cells=table.cells[own]), coding)
+            for column in filter(table.has, COLUMNS[2:]):
+                timed[column] = np.where(own & answered, table.numbers(column), np.nan)
+                timeless = (gaze >= 0) & answered & timed[column].isna().to_numpy()
+                table.require(~timeless, column, "leaves a fixation without its time.")
+            table.require(~(timed["duration"] < 0).to_numpy(), "duration", "is a negative time.")
+        notes += to_milliseconds(table.renamed({name: "rt"}, drop=["rt"]), timed, owner, time_unit)
+        if table.has(name):
+            times[name] = timed["rt"].to_numpy()
+
+        order = np.flatnonzero(own & answered)
+        order = order[np.lexsort((timed.get("onset", timed["trial"]).iloc[order], owner[order]))]
+        found = looks(timed.iloc[order], owner[order], gaze[order])
+        notes += [f"Stage {number}. {note}" for note in found.notes]
+        at = order[found.row]
+        region = pd.Categorical.from_codes(gaze[at], pd.Index(REGIONS))
+        columns = {"row": owner[at], "stage": number, "gaze": region, "duration": found.duration}
+        tables.append(pd.DataFrame(columns | ({"onset": found.begin} if "onset" in timed else {})))
+    fixations = pd.concat(tables).sort_values("row", kind="stable")
+    return times, fixations, notes
+
+
+def _regions(table: Table, coding: codes.Coding) -> Integers:
+    """A symbol, in the codes of that stage's choices; a colour bar; or -1 for nothing."""
+    which, names = codes.labels(table, "gaze")
+    known = dict.fromkeys((*MISSING, "0", "-1"), -1) | {
+        name: number % 2 for name, number in coding.numbers.items()
+    }
+    found = np.array([2 if name.startswith(_BARS) else known.get(name, -2) for name in names])
+    table.require(
+        found[which] != -2,
+        "gaze",
+        f"is not a symbol of its stage, as the choices name them ({listed(coding.numbers)}), "
+        "or 'color'. An empty cell means none.",
+    )
+    return found[which]

@@ -1,0 +1,97 @@
+"""How often a first choice is repeated, by what followed it: the task's classic analysis."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.analysis import CoefficientTable, Regression, mixed_logit
+from gazedrift.inference.result import Fit
+from gazedrift.two_step.estimates import GROUPS, main_trials, people_by_trial, steps_of
+from gazedrift.two_step.steps import Steps, colors, previous_trials
+
+ALL = "all"
+
+
+def stay_regression(source: Fit | Steps) -> CoefficientTable:
+    """Table 2: stay ~ reward * transition (* color), with all slopes random by person.
+
+    Rewarded and common are 1. `color` is the sum of both symbols' deviations in the trial that
+    stays or switches. A fit adds a column for each group of learners.
+    """
+    pairs = stay_pairs(source)
+    caption = (
+        "Repeating the first choice, by the previous trial's reward (1 if rewarded) and transition "
+        "(1 if common), after Supplementary Table 2. Mixed logits with all slopes random by person."
+    )
+    models = {name: _regression(pairs[rows]) for name, rows in _subsets(pairs).items()}
+    return CoefficientTable("stay", labelled(caption, _steps(source)), models)
+
+
+def stay_probabilities(source: Fit | Steps) -> pd.DataFrame:
+    """The mean over people of staying, with its standard error, by group, reward and transition."""
+    return probabilities(stay_pairs(source))
+
+
+def stay_pairs(source: Fit | Steps) -> pd.DataFrame:
+    """One row for each answered trial whose number follows that of another."""
+    steps = _steps(source)
+    trials, before = steps.trials, previous_trials(steps, adjacent=True)
+    first, reward, common = (trials[name].to_numpy() for name in ("choice1", "reward", "common"))
+    pairs = trials.filter(["subject", "condition"]).assign(
+        stay=(first == first[before]) * 1.0,
+        reward=reward[before] * 1.0,
+        transition=common[before] * 1.0,
+        color=colors(trials).sum(axis=1),
+        colored=steps.colored,
+        main=main_trials(steps),
+        group=people_by_trial(source)["group"] if isinstance(source, Fit) else None,
+    )
+    return pairs[before >= 0].reset_index(drop=True)
+
+
+def probabilities(pairs: pd.DataFrame) -> pd.DataFrame:
+    cell = ["reward", "transition"]
+    tables = {
+        name: over_people(pairs[rows], cell, "stay").sort_values(cell, ascending=False)
+        for name, rows in _subsets(pairs).items()
+    }
+    return pd.concat(tables, names=["group"]).reset_index("group").reset_index(drop=True)
+
+
+def over_people(table: pd.DataFrame, cell: list[str], outcome: str) -> pd.DataFrame:
+    """Each cell's mean and standard error over people's means, or over rows if there is one."""
+    table = table.dropna(subset=[*cell, outcome])
+    unit = (
+        table["subject"] if table["subject"].nunique() > 1 else pd.Series(table.index, table.index)
+    )
+    own = table.groupby([*cell, unit.rename("unit")])[outcome].agg(["mean", "size"])
+    summary = own.groupby(cell).agg(mean=("mean", "mean"), se=("mean", "sem"), n=("size", "sum"))
+    return summary.assign(people=table.groupby(cell)["subject"].nunique()).reset_index()
+
+
+def labelled(caption: str, steps: Steps) -> str:
+    return "Simulated data. " * steps.simulated + caption
+
+
+def _steps(source: Fit | Steps) -> Steps:
+    return source if isinstance(source, Steps) else steps_of(source)
+
+
+def _subsets(pairs: pd.DataFrame) -> dict[str, "pd.Series[bool]"]:
+    main = pairs["main"]
+    subsets = {name: main & (pairs["group"] == name) for name in GROUPS}
+    if "condition" in pairs and 1 < len(conditions := pairs["condition"][main].unique()) <= 8:
+        subsets |= {f"condition {name}": main & (pairs["condition"] == name) for name in conditions}
+    subsets["with colors"] = ~main
+    return {ALL: main} | {name: rows for name, rows in subsets.items() if rows.any()}
+
+
+def _regression(pairs: pd.DataFrame) -> Regression:
+    factors = ["reward", "transition", "color"][: 3 if pairs["colored"].any() else 2]
+    terms = {
+        ":".join(names): np.prod([pairs[name] for name in names], axis=0)
+        for order in range(1, len(factors) + 1)
+        for names in itertools.combinations(factors, order)
+    }
+    return mixed_logit(pairs["stay"].to_numpy(), terms, pd.factorize(pairs["subject"])[0])
