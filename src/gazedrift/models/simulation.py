@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from gazedrift.arrays import Floats, Integers, boundaries
+from gazedrift.arrays import Floats, Integers, boundaries, ragged_rows
 from gazedrift.data.data import Data
 from gazedrift.data.design import planned
 from gazedrift.data.recording import Recording
@@ -125,11 +125,10 @@ class Simulator:
         self.data, self.trials = (data, data.arrays) if isinstance(data, Data) else planned(data)
         if len(self.trials.choice) == 0:
             raise InputError("The data have no trials.")
-        checked = model.check(params, self.trials, complete=True)
-        self.process = process_on_host(model, checked, np.nan_to_num(self.trials.values))
-        self.lapse = np.zeros(len(self.trials.choice)) + checked.get("lapse", 0.0)
-        process = NAMED[gaze] if isinstance(gaze, str) else gaze
-        self.tables = process.tables(self.data, self.trials.without_last(model.motor))
+        self.params = model.check(params, self.trials, complete=True)
+        self.lapse = np.zeros(len(self.trials.choice)) + self.params.get("lapse", 0.0)
+        self.gaze = NAMED[gaze] if isinstance(gaze, str) else gaze
+        self.tables = self.gaze.tables(self.data, self.trials.without_last(model.motor))
 
         if non_decision is None and isinstance(data, Data):
             rest = np.maximum(data.trials["rt"].to_numpy(float) - self.trials.decision_time, 0)
@@ -143,9 +142,9 @@ class Simulator:
         self.rest_first = boundaries(np.bincount(self.tables.group))
 
     def run(self, repeats: range, paths: bool = False) -> Data:
-        model, offered = self.model, self.trials.offered
+        offered, rules = self.trials.offered, rules_of(self.model, paths)
+        process = process_on_host(self.model, self.params, np.nan_to_num(self.trials.values))
         rows = np.tile(np.arange(len(offered)), len(repeats))
-        rules = rules_of(model, paths)
         size = _BLOCK // 64 if paths else _BLOCK
         blocks: dict[int, Block] = {}
         rest = np.empty(len(rows))
@@ -159,14 +158,9 @@ class Simulator:
             low, high = self.rest_first[group], self.rest_first[group + 1]
             rest[part] = self.rest[low + (rng.random(len(low)) * (high - low)).astype(int)]
             block = simulate_block(
-                rng, self.process, self.lapse, offered, self.tables, rules, rows[part]
+                rng, process, self.lapse, offered, self.tables, rules, rows[part]
             )
-            if block.choice[-1] < 0:
-                trial = self.data.describe_trial(int(rows[part][block.choice.argmin()]))
-                raise LimitError(
-                    f"The trial with {trial} was undecided after an hour, or 20,000 fixations. "
-                    "Check that d, sigma and the durations are per millisecond."
-                )
+            self._require_decided(block, rows[part])
             block.trace[:, 0] += part.start
             blocks[number] = block
             return True
@@ -174,6 +168,43 @@ class Simulator:
         in_pieces(work, -(-len(rows) // size), smallest=1, largest=1)
         whole = Block(*map(np.concatenate, zip(*map(blocks.get, sorted(blocks)), strict=True)))
         return self._as_data(whole, rows, repeats, rest, paths)
+
+    def outcomes(
+        self, rng: np.random.Generator, rows: Integers, params: dict[str, Floats]
+    ) -> tuple[Integers, Floats]:
+        """The choice and gaze time of one trial for each of `rows`, at its own entry of `params`.
+
+        Those take the place of the simulator's own, and must have been checked.
+        """
+        size = -(-len(rows) // _BLOCK) * _BLOCK  # few shapes, since JAX compiles anew for each
+        padded = np.minimum(np.arange(size), len(rows) - 1)
+        values = self.trials.values[rows[padded]]
+        own = {name: x[padded] for name, x in params.items()}
+        shared = {name: x[rows[padded]] if x.ndim else x for name, x in self.params.items()}
+        process = process_on_host(self.model, shared | own, np.nan_to_num(values))
+        first, script = ragged_rows(self.tables.script_first, rows)
+        tables = self.tables._replace(
+            group=self.tables.group[rows],
+            value_bin=self.tables.value_bin[rows],
+            label=self.tables.label[rows],
+            script_first=first,
+            script_gaze=self.tables.script_gaze[script],
+            script_duration=self.tables.script_duration[script],
+        )
+        block = simulate_block(
+            rng, process, own.get("lapse", self.lapse[rows]), ~np.isnan(values), tables,
+            rules_of(self.model), np.arange(len(rows)),
+        )  # fmt: skip
+        self._require_decided(block, rows)
+        return block.choice, np.add.reduceat(block.duration, boundaries(block.fixations)[:-1])
+
+    def _require_decided(self, block: Block, rows: Integers) -> None:
+        if block.choice[-1] < 0:
+            trial = self.data.describe_trial(int(rows[block.choice.argmin()]))
+            raise LimitError(
+                f"The trial with {trial} was undecided after an hour, or 20,000 fixations. "
+                "Check that d, sigma and the durations are per millisecond."
+            )
 
     def _as_data(
         self, block: Block, rows: Integers, repeats: range, rest: Floats, paths: bool
