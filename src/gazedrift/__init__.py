@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from gazedrift.errors import LimitError as LimitError
     from gazedrift.figures.report import report as report
     from gazedrift.inference.fitting import fit as fit
+    from gazedrift.inference.quantile_result import QuantileFit as QuantileFit
+    from gazedrift.inference.quantiles import fit_quantiles as fit_quantiles
     from gazedrift.inference.result import Fit as Fit
     from gazedrift.kernels.threads import set_threads as set_threads
     from gazedrift.models.addm import ADDM as ADDM
@@ -34,11 +36,13 @@ _HOMES = {
     "Fit": "inference.result",
     "InputError": "errors",
     "LimitError": "errors",
+    "QuantileFit": "inference.quantile_result",
     "analysis": "analysis",
     "convert_units": "models.units",
     "datasets": "datasets",
     "figures": "figures",
     "fit": "inference.fitting",
+    "fit_quantiles": "inference.quantiles",
     "gaze": "gaze",
     "jax_loglik": "models.verbs",
     "loglik": "models.verbs",
