@@ -1,16 +1,16 @@
 """Linear and logistic mixed models over people. The only file that knows the glmm package."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import glmm
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
+from gazedrift.analysis.design import Design
+from gazedrift.analysis.laplace import Estimate
+from gazedrift.analysis.regression import Regression, fit_mixed_logit, summarise
 from gazedrift.arrays import Floats, Integers
-
-COLUMNS = ["term", "estimate", "se", "p", "status"]
 
 
 def mixed_model(
@@ -26,40 +26,27 @@ def mixed_model(
     Wald's z. With one person it is a plain regression. `status` is "ok", "singular" (a variance
     is 0 or a correlation ±1), "not converged" or "not estimable".
     """
-    x = np.column_stack(list(predictors.values())).astype(float)
-    known = np.isfinite(y) & np.isfinite(x).all(axis=1)
-    y, x, person = y[known].astype(float), x[known], person[known]
-    table = pd.DataFrame({"term": ["intercept", *predictors]}).reindex(columns=COLUMNS)
-    table["status"] = "not estimable"
-    if len(y) <= x.shape[1] + 2 or np.ptp(y) == 0:
-        return table
-    usable: list[int] = []
-    centred = x - x.mean(axis=0)
-    scale = np.where(np.ptp(x, axis=0) > 1e-12 * np.abs(x).max(axis=0), centred.std(axis=0), np.inf)
-    for column in range(x.shape[1]):
-        if np.linalg.matrix_rank((centred / scale)[:, [*usable, column]], rtol=1e-8) > len(usable):
-            usable.append(column)
+    design = Design(y, predictors, person)
+    fit = (fit_mixed_logit if logistic else _linear)(design, design.names if random_slopes else [])
+    table = fit.table.assign(status="not estimable")
+    table.loc[design.kept, "status"] = fit.status
+    table.loc[0, ["term", "p"]] = ["intercept", np.nan]
+    return table
 
-    # Standardised predictors are the same model, and much easier for the optimiser.
-    columns = {f"x{i}": centred[:, i] / scale[i] for i in usable}
-    fixed = " + ".join(["1", *columns])
-    several = 1 < len(np.unique(person)) < len(y)
-    random = f" + ({fixed if random_slopes else 1} | person)" * several
+
+def _linear(design: Design, random: Sequence[str]) -> Regression:
+    if not design.estimable:
+        return summarise(design, None)
+    names = ["1", *(f"x{term}" for term in design.kept[1:])]
+    varying = " + ".join(names[column] for column in design.columns(random))
+    columns = dict(zip(names[1:], design.x.T[1:], strict=True))
     with warnings.catch_warnings(action="ignore", category=glmm.DiagnosticWarning):
         fit = glmm.fit(
-            columns | {"y": y, "person": pd.Categorical(person.astype(str))},
-            f"y ~ {fixed}{random}",
-            family="binomial" if logistic else "gaussian",
+            columns | {"y": design.y, "person": pd.Categorical(design.person.astype(str))},
+            f"y ~ {' + '.join(names)}" + f" + ({varying} | person)" * design.grouped,
         )
-    rows = [0, *(i + 1 for i in usable)]
-    if not fit.converged:
-        table.loc[rows, "status"] = "not converged"
-        return table
-    back = np.diag([1, *(1 / scale[usable])])
-    back[0, 1:] = -x.mean(axis=0)[usable] / scale[usable]
-    table.loc[rows, "estimate"] = back @ fit.beta
-    table.loc[rows, "se"] = np.sqrt((back @ fit.vcov @ back.T).diagonal())
-    p = 2 * ndtr(-np.abs(fit.beta / fit.se)) if logistic else fit.coef_p
-    table.loc[rows[1:], "p"] = p[1:]
-    table.loc[rows, "status"] = "singular" if fit.singular else "ok"
-    return table
+    status = "not converged" if not fit.converged else "singular" if fit.singular else "ok"
+    result = summarise(design, Estimate(status, fit.beta, fit.vcov, np.nan))
+    if fit.converged:
+        result.table.loc[design.kept[1:], "p"] = fit.coef_p[1:]  # each has its own df
+    return result
