@@ -1,5 +1,6 @@
 """The papers' curves, tests and regressions. Each turns real or simulated Data into a table."""
 
+from gazedrift.analysis.coefficients import CoefficientTable
 from gazedrift.analysis.comparison import Comparison, goodness_of_fit
 from gazedrift.analysis.curve import Curve
 from gazedrift.analysis.curves import (
@@ -28,6 +29,7 @@ from gazedrift.analysis.curves import (
     time_advantage_by_last_duration,
 )
 from gazedrift.analysis.mixed import mixed_model
+from gazedrift.analysis.regression import Regression, clustered_logit, mixed_logit, own_slopes
 from gazedrift.analysis.statistics import (
     descriptives,
     duration_contrasts,
@@ -42,12 +44,15 @@ __all__ = [
     "GAZE_AND_CHOICE",
     "GAZE_SHARES",
     "PSYCHOMETRICS",
+    "CoefficientTable",
     "Comparison",
     "Curve",
+    "Regression",
     "choice_by_first_duration",
     "choice_by_relative_value",
     "choice_by_time_advantage",
     "choice_by_value_over_worst",
+    "clustered_logit",
     "corrected_choice_by_last_fixation",
     "corrected_choice_by_time_advantage",
     "descriptives",
@@ -63,7 +68,9 @@ __all__ = [
     "gaze_preferences",
     "goodness_of_fit",
     "last_fixation_chosen",
+    "mixed_logit",
     "mixed_model",
+    "own_slopes",
     "regressions",
     "rt_by_difficulty",
     "rt_by_total_value",
