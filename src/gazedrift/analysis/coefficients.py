@@ -1,6 +1,7 @@
 """Regressions side by side, as journals print them: as text, HTML, LaTeX and CSV."""
 
 import os
+import re
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -68,6 +69,11 @@ class CoefficientTable:
     caption: str
     models: Mapping[str, Regression]
 
+    def __post_init__(self) -> None:
+        for name, model in self.models.items():
+            if repeated := list(model.table["term"][model.table["term"].duplicated()]):
+                raise InputError(f"The model {name!r} has two terms named {repeated[0]!r}.")
+
     @property
     def legend(self) -> str:
         levels = ", ".join(f"{stars} p < {level}" for stars, level in _STARS.items())
@@ -99,7 +105,8 @@ class CoefficientTable:
             r"\centering\small",
             rf"\caption{{{escaped(self.caption)}}}",
             r"\smallskip",
-            rf"\begin{{tabular}}{{l{'c' * len(self.models)}}}",
+            r"\makebox[\linewidth]{%",  # stays centred if it is wider than the text
+            rf"\begin{{tabular}}{{@{{}}l{'c' * len(self.models)}}}",
             r"\toprule",
             _latex_row("", [escaped(name) for name in self.models]),
             r"\midrule",
@@ -107,7 +114,7 @@ class CoefficientTable:
             r"\midrule",
             *(_latex_row(label, list(map(_latex_cell, cells))) for label, cells in foot),
             r"\bottomrule",
-            r"\end{tabular}",
+            r"\end{tabular}}",
             rf"\par\smallskip{{\footnotesize {escaped(self.legend)}}}",
             r"\end{table}",
         ]
@@ -196,11 +203,16 @@ def _number(value: float) -> str:
 
 
 def _latex_row(label: str, cells: list[str]) -> str:
-    return " & ".join([escaped(label), *cells]) + r" \\"
+    start = escaped(label)
+    if len(label) > 28:  # long interactions wrap, or four models would run off the page
+        start = rf"\parbox[b]{{0.36\linewidth}}{{\raggedright\strut {start}}}"
+    return " & ".join([start, *cells]) + r" \\"
 
 
 def _latex_cell(cell: str) -> str:
-    """Give a printed number a true minus, and raised stars that do not push it off centre."""
+    """Give a printed number a true minus and power, and stars that leave it centred."""
     number = cell.rstrip("".join(_STARS))
     stars = cell.removeprefix(number).replace("†", r"\dagger")
-    return number.replace("-", "$-$") + (rf"\rlap{{$^{{{stars}}}$}}" if stars else "")
+    number = re.sub(r"e([+-]\d+)", lambda power: rf"\times10^{{{int(power[1])}}}", number)
+    number = f"${number}$" if re.search(r"\d", number) else number
+    return number + (rf"\rlap{{$^{{{stars}}}$}}" if stars else "")

@@ -1,5 +1,7 @@
 """Any text, made safe for pdflatex with no packages loaded."""
 
+import re
+import string
 import unicodedata
 
 _GREEK = {
@@ -42,7 +44,8 @@ _ACCENTS = dict(
 def escaped(text: str) -> str:
     """A character that pdflatex would stop at is printed as its code point, such as U+4E2D."""
     words = unicodedata.normalize("NFC", " ".join(text.split()))
-    return "".join(map(_character, words))
+    parts = re.split("-(?=-)", words)  # hyphens in a row would merge into a dash
+    return "-{}".join("".join(map(_character, part)) for part in parts)
 
 
 def _character(character: str) -> str:
@@ -50,7 +53,7 @@ def _character(character: str) -> str:
         return _TEXT[character]
     if " " <= character <= "~":
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and (accent := _ACCENTS.get("".join(marks))):
-        return f"\\{accent}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", character)
+    if parts[0] in string.ascii_letters and parts[1:] in _ACCENTS:
+        return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
     return f"{{U+{ord(character):04X}}}"
