@@ -33,7 +33,7 @@ class Design:
         varies = np.ptp(x, axis=0) > 1e-12 * np.abs(x).max(axis=0)
         scale = np.where(varies, x.std(axis=0), np.inf)
         standard = np.column_stack([np.ones(len(x)), (x - mean) / scale])
-        triangle = np.linalg.qr(standard, mode="r")  # has the columns' ranks, in a few rows
+        triangle = _triangle(standard)  # has the columns' ranks, in a few rows
         for term in range(1, standard.shape[1]):
             if np.linalg.matrix_rank(triangle[:, [*self.kept, term]], rtol=1e-8) > len(self.kept):
                 self.kept.append(term)
@@ -46,6 +46,12 @@ class Design:
         """Whether people can be told apart from rows, and from the intercept."""
         return 1 < self.people < len(self.y)
 
+    @property
+    def between(self) -> int:
+        """How many terms, the intercept included, are constant within every person."""
+        first = np.unique(self.person, return_index=True)[1]
+        return int((self.x == self.x[first[self.person]]).all(axis=0).sum())
+
     def columns(self, names: Sequence[str]) -> list[int]:
         """Where `x` has the intercept, and those of these predictors that were kept."""
         return [i for i, term in enumerate(self.kept) if term == 0 or self.names[term - 1] in names]
@@ -53,4 +59,8 @@ class Design:
 
 def whitening(x: Floats) -> Floats:
     """The matrix that makes the columns of x uncorrelated, with a mean square of 1."""
-    return np.linalg.inv(np.linalg.qr(x / np.sqrt(len(x)), mode="r"))
+    return np.linalg.inv(_triangle(x / np.sqrt(len(x))))
+
+
+def _triangle(x: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(x, mode="r"))

@@ -15,7 +15,7 @@ from gazedrift.arrays import Floats
 # Standard deviations of the random effects, in logits per unit of the whitened columns.
 _FIRST_SD = 0.4
 _NO_SD = 1e-3
-_ABSURD_SD = 15
+_ABSURD_SD = 15  # each person's outcomes are separated, and the approximation has broken down
 
 
 class Estimate(NamedTuple):

@@ -1,4 +1,4 @@
-"""Linear and logistic mixed models over people. The only file that knows the glmm package."""
+"""Linear and logistic mixed models over people. The only file that knows glmm, for the linear."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -30,7 +30,7 @@ def mixed_model(
     fit = (fit_mixed_logit if logistic else _linear)(design, design.names if random_slopes else [])
     table = fit.table.assign(status="not estimable")
     table.loc[design.kept, "status"] = fit.status
-    table.loc[0, ["term", "p"]] = ["intercept", np.nan]
+    table.loc[0, "term"], table.loc[0, "p"] = "intercept", np.nan
     return table
 
 

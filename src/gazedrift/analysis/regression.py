@@ -54,6 +54,8 @@ def fit_mixed_logit(design: Design, random: Sequence[str]) -> Regression:
     plain = _pooled(design)
     if plain is None or not design.grouped:
         return summarise(design, plain)
+    if design.between >= design.people:  # one person a group: their differences pass for effects
+        return summarise(design, None)
     varying = design.columns(random)
     white = whitening(design.x)
     rows = Rows(design.y, design.x, design.person)
@@ -68,7 +70,9 @@ def clustered_logit(y: Floats, predictors: Mapping[str, Floats], person: Integer
     """Fit a plain logit with errors clustered by person, leaving out rows with NaN.
 
     It has statsmodels' correction for small samples, and t with a degree of freedom fewer than
-    there are people. One person gets the usual errors and z.
+    there are people. One person gets the usual errors and z. With no more people than terms, or a
+    term or an outcome that rests on one person, clustered errors would be near 0: the fit is then
+    "singular" and has none.
     """
     design = Design(y, predictors, person)
     fit = _pooled(design)
@@ -80,9 +84,8 @@ def clustered_logit(y: Floats, predictors: Mapping[str, Floats], person: Integer
     np.add.at(scores, design.person, design.x * residual[:, None])
     influence = scores @ fit.covariance
     covariance = influence.T @ influence * people / (people - 1) * (count - 1) / (count - terms)
-    # With a term that rests on one person, or no more people than terms, some contrast would seem
-    # to be known exactly.
-    if np.linalg.eigvals(np.linalg.solve(fit.covariance, covariance)).real.min() < 1e-9:
+    least = np.linalg.eigvals(np.linalg.solve(fit.covariance, covariance)).real.min()
+    if least < 1e-9 or any(np.ptp(design.person[design.y == outcome]) == 0 for outcome in (0, 1)):
         fit, covariance = fit._replace(status="singular"), np.full_like(covariance, np.nan)
     return summarise(design, fit._replace(covariance=covariance), df=people - 1)
 
@@ -93,8 +96,8 @@ def own_slopes(y: Floats, x: Floats, person: Integers) -> Floats:
     It is huge if x separates their outcomes, and NaN if they have under 4 rows or either is
     constant.
     """
-    _check_binary(y := np.asarray(y, float))
-    x, person = np.asarray(x), np.asarray(person)
+    _check_binary(Design(y, {"x": x}, person))
+    y, x, person = np.asarray(y), np.asarray(x), np.asarray(person)
     designs = [
         Design(y[own], {"x": x[own]}, person[own])
         for own in pd.Series(person).groupby(person).indices.values()
@@ -132,7 +135,7 @@ def summarise(
 
 def _pooled(design: Design) -> Estimate | None:
     """The logit that ignores people. If it has no finite estimate, nor has a mixed one."""
-    _check_binary(design.y)
+    _check_binary(design)
     if not design.estimable:
         return None
     white = whitening(design.x)
@@ -150,6 +153,6 @@ def _mapped(fit: Estimate, matrix: Floats) -> Estimate:
     return fit._replace(coefficients=matrix @ fit.coefficients, covariance=covariance)
 
 
-def _check_binary(y: Floats) -> None:
-    if len(other := y[np.isfinite(y) & (y != 0) & (y != 1)]):
+def _check_binary(design: Design) -> None:
+    if len(other := design.y[(design.y != 0) & (design.y != 1)]):
         raise InputError(f"The outcome of a logit must be 0 or 1, but one is {other[0]:g}.")
