@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -24,3 +25,10 @@ def data2010(data_folder):
 @pytest.fixture(scope="session")
 def data2011(data_folder):
     return gd.datasets.krajbich2011()
+
+
+@pytest.fixture(scope="session")
+def two_step_folder(data_folder):
+    if not (folder := Path(data_folder) / "two_step").is_dir():
+        pytest.skip("GAZEDRIFT_DATA has no folder two_step")
+    return folder

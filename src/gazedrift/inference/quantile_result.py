@@ -10,7 +10,7 @@ from gazedrift.data.data import Data
 from gazedrift.errors import counted, listed
 from gazedrift.gaze import GazeProcess
 from gazedrift.inference.estimation import AT_HIGH, AT_LOW
-from gazedrift.inference.result import _paragraphs, as_text
+from gazedrift.inference.result import as_text, paragraphs
 from gazedrift.models.addm import ADDM
 from gazedrift.output import writable_folder, write_table, write_text
 
@@ -116,10 +116,10 @@ class QuantileFit:
             f"An RT is t_er plus the simulated gaze time{motor * bool(self.model.motor)}.",
         ]
         parts = [
-            _paragraphs([f"{self.data}.", *self.data.notes]),
-            _paragraphs([method, result]),
+            paragraphs([f"{self.data}.", *self.data.notes]),
+            paragraphs([method, result]),
             as_text(self.table),
-            "Conventions\n" + _paragraphs(conventions, "  "),
-            "Verdict\n" + _paragraphs(self.verdict.splitlines(), "  "),
+            "Conventions\n" + paragraphs(conventions, "  "),
+            "Verdict\n" + paragraphs(self.verdict.splitlines(), "  "),
         ]
         return "\n\n".join(parts)

@@ -109,17 +109,17 @@ class Fit:
 
     def __repr__(self) -> str:
         how = f"by {listed(self.by)}" if self.by else "pooled"
-        parts = [_paragraphs([f"{self.data}.", *self.remarks])]
+        parts = [paragraphs([f"{self.data}.", *self.remarks])]
         parts.append(
-            _paragraphs([f"{self.method.capitalize()}, {how}. Log-likelihood {self.loglik:.2f}."])
+            paragraphs([f"{self.method.capitalize()}, {how}. Log-likelihood {self.loglik:.2f}."])
         )
         if "subject" not in self.by or len(self.groups) <= _LISTED_IN_FULL:
             parts.append(as_text(self.with_equivalents))
         if "subject" in self.by and len(self.over_people) and len(self.groups) > 1:
             parts.append(f"Over people:\n{as_text(self.over_people)}")
         conventions = [*self.model.conventions(self.data), self.intervals]
-        parts.append("Conventions\n" + _paragraphs(conventions, "  "))
-        parts.append("Verdict\n" + _paragraphs(self.verdict.splitlines(), "  "))
+        parts.append("Conventions\n" + paragraphs(conventions, "  "))
+        parts.append("Verdict\n" + paragraphs(self.verdict.splitlines(), "  "))
         return "\n\n".join(parts)
 
 
@@ -128,7 +128,7 @@ def as_text(table: pd.DataFrame) -> str:
     return table.to_string(index=False, na_rep="", float_format=lambda x: f"{np.float64(x):.4g}")
 
 
-def _paragraphs(lines: Iterable[str], indent: str = "") -> str:
+def paragraphs(lines: Iterable[str], indent: str = "") -> str:
     wrapper = textwrap.TextWrapper(
         96, initial_indent=indent, subsequent_indent=indent + "  ", break_long_words=False
     )

@@ -46,7 +46,9 @@ class Surface:
         self.groups, self.names, self.jump = groups, groups[0].names, whole.jump
         self._priors = priors
         self.scale, low, high = (
-            np.array([[getattr(search, name) for search in group.searches] for group in groups])
+            np.array(
+                [[getattr(search, name) for search in group.searches] for group in groups], float
+            )
             for name in ("scale", "low", "high")
         )
         self.low, self.high = low / self.scale, high / self.scale
@@ -91,7 +93,7 @@ def starting_values(searches: Sequence[Search], count: int) -> Floats:
     ratio = 2.0
     for _ in range(40):
         ratio = (1 + ratio) ** (1 / (len(searches) + 1))
-    values = np.tile([search.start for search in searches], (count, 1))
+    values = np.tile([search.start for search in searches], (count, 1)) * 1.0
     for i, search in enumerate(searches):
         spread = search.spread or (search.start - search.scale / 2, search.start + search.scale / 2)
         shares = (0.5 + np.arange(1, count) / ratio ** (i + 1)) % 1

@@ -53,8 +53,14 @@ def reproduce(
     tables["learning_recovery"] = learning_recovery(comparing[comparing["condition"] == 1], seed)
     progress(6, 7)
 
+    found = two_step.groups(fit).merge(people[people["condition"] == 1], on="subject")
+    split = _SPLIT.format(
+        right=((found["group"] == "model-based") == (found["planned"] > 0.5)).sum()
+    )
     sections = [
-        Section("Summary", [_SUMMARY.format(seed=seed), _PEOPLE, _TABLE_1, tables["table_1"]]),
+        Section(
+            "Summary", [_SUMMARY.format(seed=seed), _PEOPLE, split, _TABLE_1, tables["table_1"]]
+        ),
         *parts[:-1],
         Section(
             "Beyond the paper",
@@ -193,6 +199,10 @@ _PEOPLE = [
     "The shares above, the dwell times, each person's share of choices without gaze (12% on "
     "average) and their looks at the colour bars (more with higher v) are our own assumptions.",
 ]
+_SPLIT = (
+    "As in the paper, the analyses know only the fitted w. Its median split puts {right} of the 43 "
+    "in their true group, which blurs every difference between the groups below."
+)
 _TABLE_1 = "Table 1 beside the simulated people's true parameters, and their estimates."
 _ADDM_RECOVERY = (
     "Each published aDDM parameter set was simulated for 20,000 trials on the learned Q-values. "

@@ -5,27 +5,27 @@ from typing import TYPE_CHECKING
 from gazedrift.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from gazedrift.two_step.hybrid import Hybrid as Hybrid
-    from gazedrift.two_step.joint import HybridADDM as HybridADDM
-    from gazedrift.two_step.looking import Looking as Looking
-    from gazedrift.two_step.steps import Steps as Steps
-    from gazedrift.two_step.readers import read as read
-    from gazedrift.two_step.schedule import task as task
     from gazedrift.two_step.estimates import groups as groups
     from gazedrift.two_step.estimates import learned_values as learned_values
     from gazedrift.two_step.estimates import parameter_summary as parameter_summary
-    from gazedrift.two_step.stay import stay_probabilities as stay_probabilities
-    from gazedrift.two_step.stay import stay_regression as stay_regression
+    from gazedrift.two_step.hybrid import Hybrid as Hybrid
+    from gazedrift.two_step.joint import HybridADDM as HybridADDM
+    from gazedrift.two_step.looking import Looking as Looking
     from gazedrift.two_step.measures import choices as choices
     from gazedrift.two_step.measures import gaze_measures as gaze_measures
     from gazedrift.two_step.measures import usual_lookers as usual_lookers
+    from gazedrift.two_step.note_1 import quantile_figure as quantile_figure
+    from gazedrift.two_step.note_1 import quantile_fits as quantile_fits
+    from gazedrift.two_step.plates import gaze_figure as gaze_figure
+    from gazedrift.two_step.plates import stay_figure as stay_figure
+    from gazedrift.two_step.readers import read as read
     from gazedrift.two_step.regressions import choice_regression as choice_regression
     from gazedrift.two_step.regressions import choice_tables as choice_tables
     from gazedrift.two_step.regressions import first_gaze_regression as first_gaze_regression
-    from gazedrift.two_step.note_1 import quantile_fits as quantile_fits
-    from gazedrift.two_step.note_1 import quantile_figure as quantile_figure
-    from gazedrift.two_step.plates import gaze_figure as gaze_figure
-    from gazedrift.two_step.plates import stay_figure as stay_figure
+    from gazedrift.two_step.schedule import task as task
+    from gazedrift.two_step.stay import stay_probabilities as stay_probabilities
+    from gazedrift.two_step.stay import stay_regression as stay_regression
+    from gazedrift.two_step.steps import Steps as Steps
 
 _HOMES = {
     "Hybrid": "hybrid",

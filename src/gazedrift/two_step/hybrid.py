@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
@@ -21,15 +21,19 @@ _SHARE = Domain(0, 1, "from 0 to 1", 0.5)
 _DOMAINS = {"alpha": _SHARE, "lam": _SHARE, "w": _SHARE}
 _NO_LEARNING = "These choices show little sign of learning."
 _UNBOUNDED = "The data determine only its product with another parameter. Priors mend that."
+_HALF = 0.49  # as a scale, it marks an interval that spans all of 0 to 1 as undetermined
+_ENDS = (0.0, 0.05, 0.5, 0.95, 1.0)  # rival peaks mostly lie at the limits
+_LEARNING = "with choices that follow the rewards"
+_search = partial(Search, needs=_LEARNING)
 _SEARCHES = {
-    search.name: replace(search, needs="with choices that follow the rewards")
+    search.name: search
     for search in (
-        Search("alpha", 0.4, 1.0, 0.0, 1.0, _NO_LEARNING, spread=(0.002, 0.03, 0.25, 0.7, 1.0)),
-        Search("beta", 3.0, 20.0, 0.0, 50.0, _NO_LEARNING, _UNBOUNDED, spread=(0.3, 1.5, 4, 9, 30)),
-        Search("lam", 0.6, 1.0, 0.0, 1.0, spread=(0.0, 0.05, 0.5, 0.95, 1.0)),
-        Search("p", 0.1, 2.0, -5.0, 5.0, _UNBOUNDED, _UNBOUNDED, spread=(-0.2, 0.0, 0.1, 0.5)),
-        Search("w", 0.4, 1.0, 0.0, 1.0, spread=(0.0, 0.05, 0.5, 0.95, 1.0)),
-        Search("v", 0.6, 1.0, 0.0, 1.0, spread=(0.0, 1.0)),
+        _search("alpha", 0.4, _HALF, 0, 1, _NO_LEARNING, spread=(0.002, 0.03, 0.25, 0.7, 1)),
+        _search("beta", 3, 20, 0, 50, _NO_LEARNING, _UNBOUNDED, spread=(0.3, 1.5, 4, 9, 30)),
+        _search("lam", 0.6, _HALF, 0, 1, spread=_ENDS, needs=f"{_LEARNING} and w below 1"),
+        _search("p", 0.1, 2, -5, 5, _UNBOUNDED, _UNBOUNDED, spread=(-0.2, 0, 0.1, 0.5)),
+        _search("w", 0.4, _HALF, 0, 1, spread=_ENDS),
+        _search("v", 0.6, _HALF, 0, 1, spread=(0, 1), needs=f"{_LEARNING} and w well above 0"),
     )
 }
 

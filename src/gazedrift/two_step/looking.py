@@ -43,8 +43,8 @@ class Looking:
     planned: ArrayLike = 0.0
     no_gaze: ArrayLike = 0.0
     bars: ArrayLike = 0.0
-    aim: ArrayLike = 0.6
-    again: ArrayLike = 0.2
+    aim: ArrayLike = 0.7
+    again: ArrayLike = 0.1
 
     @classmethod
     def of(cls, steps: Steps) -> "Looking":

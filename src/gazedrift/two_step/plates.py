@@ -37,7 +37,7 @@ def stay_figure(source: Fit | Steps, simulations: Iterable[Steps] = ()) -> Plate
         table = pd.concat([table, probabilities(pairs).assign(source="model")], ignore_index=True)
         heading += " Diamonds are simulated from the model."
     lowest = (table["mean"] - table["se"].fillna(0)).min()
-    floor = 0.5 if lowest > 0.52 else 0.0
+    floor = float(np.clip(np.floor(10 * lowest - 0.3) / 10, 0, 0.5))
     panels = [
         _stay_panel(str(name), rows, floor) for name, rows in table.groupby("group", sort=False)
     ]
@@ -63,7 +63,9 @@ def _stay_panel(group: str, table: pd.DataFrame, floor: float) -> Panel:
             )
         axes.set_xticks([0, 1], ["rewarded", "unrewarded"])
         axes.set(
-            ylim=(floor, 1 + 0.16 * (1 - floor)), yticks=np.linspace(floor, 1, 6), ylabel="P(stay)"
+            ylim=(floor, 1 + 0.16 * (1 - floor)),
+            yticks=np.arange(1, floor - 0.01, -0.1 if floor > 0.25 else -0.2),
+            ylabel="P(stay)",
         )
         axes.set_xlabel(axis_label(f"Previous trial ({group[:40]})"))
         axes.legend(ncols=2, loc="upper center", borderaxespad=0, columnspacing=1)

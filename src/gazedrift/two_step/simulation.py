@@ -23,6 +23,7 @@ from gazedrift.two_step.joint import HybridADDM, implied_beta, split
 from gazedrift.two_step.looking import Looking, Looks
 from gazedrift.two_step.memory import Memory
 from gazedrift.two_step.readers import read
+from gazedrift.two_step.schedule import reward_walks
 from gazedrift.two_step.steps import (
     REGIONS,
     REWARD_CHANCES,
@@ -32,7 +33,6 @@ from gazedrift.two_step.steps import (
     crossed,
     in_order_of_play,
 )
-from gazedrift.two_step.schedule import reward_walks
 
 _OUTCOMES = ("choice1", "state", "choice2", "reward", "common")
 _ONE_HOT = np.eye(2)
