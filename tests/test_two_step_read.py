@@ -86,7 +86,7 @@ def test_hbayesdm_layout_and_a_mapping(tmp_path):
     assert loglik(tmp_path / "task.txt") == expected(clean)
     renamed = clean[NATIVE].rename(columns={"reward": "Won", "subject": "ID"}).assign(reward=7)
     assert loglik(renamed, columns={"reward": "Won", "subject": "ID"}) == expected(clean)
-    with pytest.raises(gd.InputError, match="no column 'subject'.*columns="):
+    with pytest.raises(gd.InputError, match=r"no column 'subject'.*columns="):
         two_step.read(renamed)
 
 
@@ -103,7 +103,7 @@ def test_kools_file_lists_the_people_left_out(tmp_path):
     assert set(steps.excluded["subject"]) == {2}
     assert loglik(tmp_path / "groupdata.mat", everyone=True) == expected(clean)
     (tmp_path / "other.mat").write_text("not MATLAB's")
-    with pytest.raises(gd.InputError, match="groupdata.subdata"):
+    with pytest.raises(gd.InputError, match=r"groupdata.subdata"):
         two_step.read(tmp_path / "other.mat")
 
 
@@ -129,7 +129,7 @@ def test_learning_carries_over_blocks_and_starts_afresh_in_sessions_and_conditio
     assert loglik(clean.assign(condition=half, trial=restarting)) == afresh
     assert loglik(clean.assign(condition=half)) == afresh
     assert loglik(clean.assign(condition=clean["trial"] % 3)) == expected(clean)
-    with pytest.raises(gd.InputError, match="twice.*'session'.*'block'"):
+    with pytest.raises(gd.InputError, match=r"twice.*'session'.*'block'"):
         two_step.read(clean.assign(trial=restarting))
 
 

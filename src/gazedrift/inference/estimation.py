@@ -59,7 +59,8 @@ def estimates(surface: Surface, person: Integers, starts: int) -> list[Estimate]
     half = np.where(unknown, np.inf, stdtrit(df, (1 + LEVEL) / 2) * se)
     low, high = np.maximum(position - half, surface.low), np.minimum(position + half, surface.high)
     drop = (inflation * stdtrit(df, LEVEL) ** 2 / 2)[at_limit]
-    ends = _profile_ends(surface, tops, *np.nonzero(at_limit), drop)
+    whose, which = np.nonzero(at_limit)
+    ends = _profile_ends(surface, tops, whose, which, drop)
     low[at_limit], high[at_limit] = np.sort([position[at_limit], ends], axis=0)
     vague = np.where(at_limit, high - low > 2, independent > 1)
     status = np.select(
@@ -87,7 +88,7 @@ def _highest(surface: Surface, starts: int) -> tuple[Points, Booleans]:
         points = maximise(surface, group, points, low, high, surface.jump)
     heights = points.height.reshape(count, starts)
     tops = points.at(heights.argmax(axis=1) + starts * np.arange(count))
-    for g in np.flatnonzero(~np.isfinite(tops.height)):
+    for g in np.flatnonzero(~np.isfinite(tops.height)).tolist():
         try:  # again, for the error that says which trial is at fault
             surface.groups[g].loglik_and_scores(tops.position[g] * surface.scale[g])
         except TrialBeyondLimits as error:

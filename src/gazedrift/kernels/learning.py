@@ -56,7 +56,9 @@ def changes(error1: Any, error2: Any, alpha1: Any, alpha2: Any, lam: Any) -> tup
     return alpha1 * (error1 + lam * error2), alpha2 * error2
 
 
-_planned_value, _first_value, _changes = map(inlined, (planned_value, first_value, changes))
+_planned_value = inlined(planned_value)
+_first_value = inlined(first_value)
+_changes = inlined(changes)
 
 
 @kernel("the two-step learner")

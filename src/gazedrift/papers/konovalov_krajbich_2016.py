@@ -192,10 +192,11 @@ _SUMMARY = (
 _PEOPLE = [
     "Each person's learning parameters are drawn independently in each condition, with the means "
     "and standard deviations of Supplementary Table 1.",
-    "The 22 with the lower w compare the symbols by the aDDM in 90% of trials. The other 21 choose "
-    "beforehand in 85%, and only search for their symbol, unless a rare transition upsets the plan.",
-    "sigma, theta and t_er lie between the two published fits of the person's group. d then follows "
-    "from their beta.",
+    "The 22 with the lower w compare the symbols by the aDDM in 90% of trials. The other 21 "
+    "choose beforehand in 85%, and only search for their symbol, unless a rare transition upsets "
+    "the plan.",
+    "sigma, theta and t_er lie between the two published fits of the person's group. d then "
+    "follows from their beta.",
     "The shares above, the dwell times, each person's share of choices without gaze (12% on "
     "average) and their looks at the colour bars (more with higher v) are our own assumptions.",
 ]

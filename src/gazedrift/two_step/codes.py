@@ -41,7 +41,7 @@ def symbols(table: Table, column: str, sizes: Sequence[int], missed: Sequence[st
     codes, names = labels(table, column)
     counts = pd.Series(np.array(names, object)[codes]).value_counts()
     counts = counts[~counts.index.isin([*_MISSED, *missed])]
-    number = pd.Series(pd.to_numeric(counts.index, errors="coerce"), counts.index)
+    number = pd.to_numeric(counts.index.to_series(), errors="coerce").astype(float)
     numeric = bool(number.notna().all())
     found = list(number.sort_values().index) if numeric else sorted(counts.index)
     if numeric and not missed and found != ["-1", "1"]:
@@ -56,14 +56,13 @@ def symbols(table: Table, column: str, sizes: Sequence[int], missed: Sequence[st
         for lowest in (1, 0):
             if set(found) <= (usual := {str(lowest + i): i for i in range(size)}).keys():
                 return Coding(usual)
-    for size in sizes:
-        if len(found) == size:
-            meanings = listed(f"{name} is {i + 1}" for i, name in enumerate(found))
-            note = f"In {table.headers.get(column, column)}, {meanings}."
-            return Coding({name: i for i, name in enumerate(found)}, note)
-    rarest = np.array(names)[codes] == counts[found].idxmin()
-    wanted = listed(sizes, "or")
-    table.fail(rarest, column, f"is one of the codes {listed(found)}, not of {wanted}. {_ADVICE}")
+    if len(found) not in sizes:
+        rarest = np.array(names)[codes] == counts[found].idxmin()
+        problem = f"is one of the codes {listed(found)}, but there must be {listed(sizes, 'or')}."
+        table.fail(rarest, column, f"{problem} {_ADVICE}")
+    meanings = listed(f"{name} is {i + 1}" for i, name in enumerate(found))
+    note = f"In {table.headers.get(column, column)}, {meanings}."
+    return Coding({name: i for i, name in enumerate(found)}, note)
 
 
 def flags(table: Table, column: str, rows: Booleans, yes: str = "1", no: str = "0") -> Booleans:

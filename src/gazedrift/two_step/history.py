@@ -36,7 +36,7 @@ class History:
         first, place = self.experience.first, self.place[rows]
         runs, run = np.unique(np.searchsorted(first, place, side="right") - 1, return_inverse=True)
         bounds, kept = ragged_rows(first, runs)
-        experience = Experience(bounds, *(part[kept] for part in self.experience[1:]))
+        experience = Experience._make([bounds, *(part[kept] for part in self.experience[1:])])
         return History(experience, place - first[runs][run] + bounds[run], self.common)
 
     @cached_property
@@ -80,7 +80,7 @@ class History:
             sums = Sums(np.zeros(count), np.zeros((count, size)), np.zeros((count, size, size)))
 
             def work(begin: int, end: int) -> bool:
-                own = (each[begin:end] for each in (group, values, *sums))
+                own: list[Any] = [each[begin:end] for each in (group, values, *sums)]
                 learning.sums(experience, self.common, runs, counted, params, column, *own)
                 return True
 

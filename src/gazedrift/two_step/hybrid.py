@@ -98,7 +98,8 @@ class Learner:
     def conventions(self, data: Steps) -> list[str]:
         plus = " + v times the colour deviation" * bool(data.colored.any())
         return [
-            "The learner is a reconstruction after Daw et al. 2011: the supplement gives no equations.",
+            "The learner is a reconstruction after Daw et al. 2011. The supplement lacks "
+            "equations.",
             "Values start at 0, and both prediction errors are taken before any update.",
             f"The learner takes a common transition's chance as {self.common:g}{plus}.",
             "p adds to the value of the first choice of the last answered trial.",
@@ -185,7 +186,7 @@ class HybridLikelihood:
 
         self.check({name: domain(name).ordinary + 0.1 for name in params})
         values, own = traced_values(self._history, params), by_slot(params)
-        met, total = self._history.experience, 0.0
+        met, total = self._history.experience, jnp.zeros(())
         for stage, choice in enumerate((met.choice1, met.choice2)):
             lead = (values[:, stage, 0] - values[:, stage, 1]) * (
                 1 - 2 * choice[self._history.place]

@@ -57,7 +57,7 @@ class HybridADDM(Learner):
     def decisions(self, data: Steps) -> TrialArrays:
         """Every trial's first stage, and then every second one."""
         first, second = (data.looks(stage).without_last(self.addm.motor) for stage in STAGES)
-        joined = {
+        joined: dict[str, Any] = {
             name: np.concatenate([getattr(first, name), getattr(second, name)])
             for name in ("values", "choice", "gaze", "duration")
         }
@@ -72,7 +72,8 @@ class HybridADDM(Learner):
             if name not in (known := [*self.names, *DECIDING]):
                 raise unknown_name("parameter", name, known)
         learning, deciding = split(params)
-        pairs = TrialArrays(np.zeros((trials, 2)), *[np.zeros(trials, int)] * 3, np.zeros(0))
+        none = np.zeros(0, int)
+        pairs = TrialArrays(np.zeros((trials, 2)), np.zeros(trials, int), none, none, np.zeros(0))
         checked = super().check(learning, trials, colored, complete)
         return checked | self.addm.check(deciding, pairs, complete)
 

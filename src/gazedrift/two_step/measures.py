@@ -1,4 +1,4 @@
-"""What the gaze analyses measure in each trial. As in the supplement, symbols 1 and 2 are A and B."""
+"""What the gaze analyses measure in each trial. Symbols 1 and 2 are the supplement's A and B."""
 
 from dataclasses import replace
 

@@ -16,6 +16,7 @@ from gazedrift.models.addm import ADDM
 from gazedrift.models.simulation import chosen_seed, simulate
 from gazedrift.two_step.estimates import MODEL_BASED, MODEL_FREE, main_trials, steps_of
 from gazedrift.two_step.measures import choices
+from gazedrift.two_step.plates import LAST_SEEN
 
 BINS = np.linspace(-1, 1, 11).round(1)
 USUAL_THETA = 0.3
@@ -76,7 +77,7 @@ def quantile_figure(fit: QuantileFit, name: str = "quantile_fit", heading: str =
             x_label=_DIFFERENCE,
             description="Choice by the difference in Q-values.",
         ),
-        replace(analysis.last_fixation_chosen, x_label="Q of the last seen - Q of the other"),
+        replace(analysis.last_fixation_chosen, x_label=LAST_SEEN),
         analysis.choice_by_time_advantage,
     ]
     comparison = analysis.Comparison(data, {"aDDM": simulated}, curves)

@@ -17,6 +17,7 @@ from gazedrift.two_step.measures import gaze_measures, usual_lookers
 from gazedrift.two_step.stay import ALL, over_people, probabilities, stay_pairs
 from gazedrift.two_step.steps import Steps
 
+LAST_SEEN = "Q of last seen - Q of other"
 _MOST_GAZES = 4
 _POINTS = "Error bars are standard errors over people (over trials, for one person)."
 
@@ -113,10 +114,14 @@ def gaze_figure(fit: Fit, stage: int = 1, everyone: bool = True) -> Plate:
             "abs(QB - QA)", "P(first gaze to the better)",
             [(unequal, _binned(unequal["q"].abs(), 0.1), unequal["first_b"] == (unequal["q"] > 0))],
         ),
-        _panel("dwell_times", "Dwell times.", "Gaze", "Dwell time (ms)", dwells, ["only", "first", "last"]),
         _panel(
-            "last_gaze_chosen", "Choosing the symbol seen last.", "Q of the last seen - Q of the other",
-            "P(choose the last seen)", [(seen, _binned(towards_last, 0.2), seen["last_b"] == seen["chose_b"])],
+            "dwell_times", "Dwell times.", "Gaze", "Dwell time (ms)", dwells,
+            ["only", "first", "last"],
+        ),
+        _panel(
+            "last_gaze_chosen", "Choosing the symbol seen last.", LAST_SEEN,
+            "P(choose the last seen)",
+            [(seen, _binned(towards_last, 0.2), seen["last_b"] == seen["chose_b"])],
         ),
         _panel(
             "choice_by_time_advantage", "Choice by gaze time, with two or more gazes.",

@@ -36,7 +36,7 @@ def first_gaze_regression(fit: Fit) -> CoefficientTable:
     """
     rows = _main(fit, 1)
     rows = rows[(rows["gazes"] > 0) & (rows["q"].abs() > 1e-12)]
-    better, gap = (rows["first_b"] == (rows["q"] > 0)).to_numpy(float), rows["q"].abs().to_numpy()
+    better, gap = (rows["first_b"] == (rows["q"] > 0)).to_numpy() * 1.0, rows["q"].abs().to_numpy()
     person, people = pd.factorize(rows["subject"])
     slopes = pd.Series(np.abs(own_slopes(better, gap, person))).dropna().sort_values()
     outlying = len(slopes) > 2 and slopes.iloc[-1] > _OUTLYING * slopes.iloc[:-1].median()
@@ -118,13 +118,13 @@ def choice_tables(fit: Fit) -> dict[str, CoefficientTable]:
             ("first_choice", "First-stage choices on Q-values.", _by_gazes(rows, "q")),
             (
                 "first_choice_expected_value",
-                f"First-stage choices on expected values from {source}, after Supplementary Table 4.",
+                f"First-stage choices on values from {source}, after Supplementary Table 4.",
                 _by_gazes(rows, "expected" if true else "accumulated"),
             ),
             (
                 "first_choice_usual_lookers",
-                "First-stage choices without the people whose share of trials with no gaze is above "
-                f"average ({left_out}), after Supplementary Table 8.",
+                "First-stage choices without the people whose share of trials with no gaze is "
+                f"above average ({left_out}), after Supplementary Table 8.",
                 _by_group(rows[usual]),
             ),
         ]

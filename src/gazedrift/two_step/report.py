@@ -110,9 +110,9 @@ def _split(groups: pd.DataFrame) -> str:
         f"{count} {name}" for name, count in groups["group"].value_counts(sort=False).items()
     )
     return (
-        f"Split at the median w, {groups['w'].median():.3g}, there are {sizes} people. The split is "
-        "a reconstruction. Groups are made from the same choices that they then describe, so they "
-        "differ in staying even if people do not."
+        f"Split at the median w, {groups['w'].median():.3g}, there are {sizes} people. The split "
+        "is a reconstruction. Groups are made from the same choices that they then describe, so "
+        "they differ in staying even if people do not."
     )
 
 
@@ -122,7 +122,7 @@ def _gaze_sections(own: Fit) -> list[Section]:
     looking.insert(1, plates.gaze_figure(own, stages[0], everyone=False))
     if 1 in stages:
         looking.append(regressions.first_gaze_regression(own))
-    choosing = [_SINGULAR, *regressions.choice_tables(own).values()]
+    choosing: list[Block] = [_SINGULAR, *regressions.choice_tables(own).values()]
     return [Section("Gaze", looking), Section("Gaze and choice", choosing)]
 
 

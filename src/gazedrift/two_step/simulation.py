@@ -137,7 +137,9 @@ class _Study:
                 state ^ swapped[rows],
             )
             reward = rng.random(len(rows)) < chances[rows, shown, choice2]
-            memory = memory.after(now, *_ONE_HOT[[choice1, state, choice2]], reward)
+            memory = memory.after(
+                now, _ONE_HOT[choice1], _ONE_HOT[state], _ONE_HOT[choice2], reward
+            )
             outcomes[rows[live]] = np.column_stack(
                 [choice1 + 1, shown + 1, choice2 + 1, reward, usual]
             )[live]
@@ -195,7 +197,7 @@ class _Study:
                 unseen = self.rng.choice(self.durations, len(trials))  # as long as one look
                 trials[f"rt{stage}"] = np.where(spent > 0, spent, unseen) + self.rest[:, stage - 1]
         looks = pd.concat(tables).sort_index(kind="stable")
-        named = trials[keys].take(looks.index).reset_index(drop=True)
+        named = trials[keys].take(looks.index.to_numpy()).reset_index(drop=True)
         trials = trials[[*keys, *trials.columns.difference(keys, sort=False)]]
         return Steps(trials, named.join(looks.reset_index(drop=True)), seed=self.shared.seed)
 

@@ -63,7 +63,7 @@ class Steps(Recording):
         order, first = in_order_of_play(self.trials, self.keys)
         state = np.where(usual, choice1, 1 - choice1)
         met = (choice1, state, choice2, reward * 1.0, colors(self.trials))
-        return Experience(first, *(each[order] for each in met)), np.argsort(order)
+        return Experience._make([first, *(each[order] for each in met)]), np.argsort(order)
 
     def looks(self, stage: int) -> TrialArrays:
         """Each trial's gazes at the symbols of one stage. Neighbours on one symbol are joined."""
@@ -126,7 +126,7 @@ def in_order_of_play(trials: pd.DataFrame, keys: list[str]) -> tuple[Integers, I
     Blocks go by their numbers or, if they have names, by their first rows.
     """
     run = runs(trials, keys)
-    block = np.zeros(len(trials))
+    block: Integers = np.zeros(len(trials), int)
     if "block" in keys and pd.api.types.is_numeric_dtype(trials["block"]):
         block = trials["block"].to_numpy()
     elif "block" in keys:

@@ -26,7 +26,7 @@ def interpret(
     time_unit: TimeUnit,
 ) -> tuple[dict[str, Floats], pd.DataFrame, list[str]]:
     """Each row's response times, the fixations with their trial's `row`, and notes."""
-    stage = np.zeros(len(rows))
+    stage: Floats = np.zeros(len(rows))
     if table.has("gaze"):
         if lacking := [column for column in COLUMNS[:3] if not table.has(column)]:
             raise InputError(f"{table.source} has gaze, and so needs {listed(map(repr, lacking))}.")

@@ -23,8 +23,7 @@ def open_groupdata(path: Path, everyone: bool) -> pd.DataFrame:
     from scipy.io.matlab import MatReadError
 
     try:
-        with path.open("rb") as file:
-            group = loadmat(file, simplify_cells=True)["groupdata"]
+        group = loadmat(str(path), appendmat=False, simplify_cells=True)["groupdata"]
         people = [group["subdata"]] if isinstance(group["subdata"], dict) else group["subdata"]
         tables = {
             number: pd.DataFrame({name: person[name] for name in _KEPT if name in person})

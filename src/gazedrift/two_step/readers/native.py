@@ -61,7 +61,7 @@ def interpret(table: Table, missed: Sequence[str], time_unit: TimeUnit) -> Part:
     for column in (*COLORS, *REWARD_CHANCES):
         if real.has(column):
             rows[column] = _probabilities(real, column, rows["reason"] == "")
-    for column in rows.columns.difference(Steps.KEYS):
+    for column in rows.columns.difference(list(Steps.KEYS)):
         if real.has(column):
             require_constant(real, rows, owner, column)
     times, fixations, more = gaze.interpret(real, rows, owner, codings, time_unit)
