@@ -1,4 +1,4 @@
-"""Time per-person fits beside the usual script, and the stay regression beside lme4, on one core."""
+"""Time per-person fits beside the usual script, and the stay regression beside lme4. One core."""
 
 import argparse
 import json

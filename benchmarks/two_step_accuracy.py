@@ -36,7 +36,8 @@ def main() -> None:
     people = (steps.select(steps.trials["subject"] == name) for name in fit.groups["subject"])
     gain = [best_of_random_starts(each, rng) for each in people] - fit.groups["loglik"]
     print(
-        f"50 further starts gain over 0.01 for {(gain > 0.01).sum()} of {len(gain)} people; at most {gain.max():.1g}"
+        f"50 further starts gain over 0.01 for {(gain > 0.01).sum()} of {len(gain)} people; "
+        f"at most {gain.max():.1g}"
     )
 
     drawn = paper.draw_people(300, seed=1).assign(planned=0.0)
