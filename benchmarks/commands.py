@@ -37,6 +37,8 @@ def main() -> None:
             "report 2010": ["report", pairs, "--out", out],
             "report 2011": ["report", triples, "--out", out],
             "reproduce 2011": ["reproduce", "2011", "--out", out],
+            "reproduce 2016": ["reproduce", "2016", "--out", out],
+            "two-step, its data": ["two-step", f"{out}/simulated.csv", "--out", out],
             "demo": ["demo", "--out", out],
         }
         print(f"{'':24}{'first run, s':>14}{'later, s':>10}{'MB':>6}")
