@@ -21,5 +21,7 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     simulated(2, people=3).to_table().to_csv("fixations.csv", index=False)
     with_gaze(people=4).to_table().to_csv("task.csv", index=False)
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
-    for command in re.findall(r"^gazedrift ([\w-]+ (?:fixations|task).csv .*)$", text, re.MULTILINE):
+    for command in re.findall(
+        r"^gazedrift ([\w-]+ (?:fixations|task).csv .*)$", text, re.MULTILINE
+    ):
         assert main(shlex.split(command)) == 0

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     from gazedrift.errors import LimitError as LimitError
     from gazedrift.figures.report import report as report
     from gazedrift.inference.fitting import fit as fit
+    from gazedrift.inference.posterior import Posterior as Posterior
     from gazedrift.inference.quantile_result import QuantileFit as QuantileFit
     from gazedrift.inference.quantiles import fit_quantiles as fit_quantiles
     from gazedrift.inference.result import Fit as Fit
+    from gazedrift.inference.sampling import sample as sample
     from gazedrift.kernels.threads import set_threads as set_threads
     from gazedrift.models.addm import ADDM as ADDM
     from gazedrift.models.simulation import simulate as simulate
@@ -37,6 +39,7 @@ _HOMES = {
     "InputError": "errors",
     "LimitError": "errors",
     "QuantileFit": "inference.quantile_result",
+    "Posterior": "inference.posterior",
     "analysis": "analysis",
     "convert_units": "models.units",
     "datasets": "datasets",
@@ -48,6 +51,7 @@ _HOMES = {
     "loglik": "models.verbs",
     "read": "data.readers",
     "report": "figures.report",
+    "sample": "inference.sampling",
     "score": "models.verbs",
     "set_threads": "kernels.threads",
     "simulate": "models.simulation",

@@ -47,13 +47,23 @@ class Recording:
         table = self.trials.merge(self.fixations, on=self.keys, how="left")
         return table.assign(**{SEED: self.seed}) if self.simulated else table
 
-    def select(self, keep: ArrayLike) -> Self:
-        """The trials for which `keep` is true, with their fixations."""
+    def snapshot(self) -> Self:
+        """A copy that later edits of these tables leave as it is. It shares their memory till then."""
+        kept = copy.copy(self)
+        kept.trials, kept.fixations = self.trials.copy(deep=False), self.fixations.copy(deep=False)
+        return kept
+
+    def mask(self, keep: ArrayLike) -> Booleans:
+        """One true or false for each trial. A Series is matched by its index."""
         aligned = isinstance(keep, pd.Series) and not keep.index.equals(self.trials.index)
         keep = np.asarray(pd.Series(keep).reindex(self.trials.index) if aligned else keep)
         if keep.dtype != bool or keep.shape != (len(self.trials),):
             raise InputError(f"Give one true or false for each of the {len(self.trials)} trials.")
-        owner = self.owners()
+        return keep.copy()
+
+    def select(self, keep: ArrayLike) -> Self:
+        """The trials for which `keep` is true, with their fixations."""
+        keep, owner = self.mask(keep), self.owners()
         part = copy.copy(self)
         part.fixations = self.fixations[keep[owner] & (owner >= 0)].reset_index(drop=True)
         part.trials = self.trials[keep].reset_index(drop=True)

@@ -8,7 +8,6 @@ from gazedrift.errors import listed
 from gazedrift.figures.page import Block, Section
 from gazedrift.figures.panels import people_panel
 from gazedrift.figures.plate import Plate
-from gazedrift.inference.fitting import fit
 from gazedrift.inference.result import Fit
 from gazedrift.inference.verdict import POOLED
 from gazedrift.models.addm import ADDM
@@ -18,13 +17,11 @@ MOTOR_TIMES = (0, 100, 200, 300)
 
 def companions(given: Fit) -> list[Fit]:
     """The given fit, with one per person before it and a pooled one last, unless it is those."""
-    model, data, fits = given.model, given.data, [given]
+    data, fits = given.data, [given]
     if data.trials["subject"].nunique() > 1 and "subject" not in given.by:
-        fits.insert(
-            0, fit(model, data, by=["subject", *given.by], fix=given.fixed, priors=given.priors)
-        )
+        fits.insert(0, given.refit(by=["subject", *given.by]))
     if len(given.groups) > 1:
-        fits.append(fit(model, data, fix=given.fixed, priors=given.priors))
+        fits.append(given.refit(by=None))
     return fits
 
 
@@ -50,11 +47,7 @@ def theta_by_motor(model: ADDM, pooled: Fit) -> pd.DataFrame:
         row: dict[str, object] = {"motor": motor}
         if trials := int((pooled.data.arrays.without_last(motor).decision_time > 0).sum()):
             same = motor == model.motor and "theta" not in pooled.fixed
-            refit = (
-                pooled
-                if same
-                else fit(replace(model, motor=motor), pooled.data, fix=fixed, priors=pooled.priors)
-            )
+            refit = pooled if same else pooled.refit(model=replace(model, motor=motor), fix=fixed)
             theta = refit.table.set_index("parameter").loc["theta"]
             row["theta"] = theta["estimate"]
             row |= {name: theta[name] for name in ("se", "low", "high")}

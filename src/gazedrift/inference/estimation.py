@@ -22,6 +22,7 @@ class Estimate:
     searches: list[Search]
     numbers: Floats  # [free parameter, the numbers among COLUMNS]
     status: list[str]
+    covariances: Floats  # clustered by person, and independent
     loglik: float
     log_prior: float
     converged: bool
@@ -37,6 +38,7 @@ class _Peak:
     converged: bool
     people: int
     degrees_of_freedom: float
+    covariances: Floats
     se: Floats
     independent: Floats
     inflation: Floats  # of the variance, by clustering
@@ -71,7 +73,8 @@ def estimates(surface: Surface, person: Integers, starts: int) -> list[Estimate]
     numbers = np.stack([position, se, low, high, independent], axis=-1) * surface.scale[..., None]
     return [
         Estimate(
-            group.searches, numbers[g], status[g].tolist(), peak.loglik,
+            group.searches, numbers[g], status[g].tolist(),
+            peak.covariances * np.outer(surface.scale[g], surface.scale[g]), peak.loglik,
             tops.height[g] - peak.loglik, peak.converged, peak.people, peak.degrees_of_freedom,
         )
         for g, (group, peak) in enumerate(zip(surface.groups, peaks, strict=True))
@@ -114,17 +117,19 @@ def _peak(
     # A peak may be a kink, where the better of two learned values changes, and so not be level.
     converged = bool(peaked and gradient @ covariance @ gradient < (0.1 if confirmed else 1e-3))
 
-    independent = se = np.sqrt(covariance.diagonal())
-    inflation, df = np.ones(len(se)), np.inf
+    clustered, inflation, df = covariance, np.ones(len(position)), np.inf
     whose, people = pd.factorize(person[group.rows])
     if len(people) > 1:
         centred = scores - scores.mean(axis=0)
         spread, df = _between_people(centred, whose)
-        se = np.sqrt(np.abs((covariance @ spread @ covariance).diagonal()))
+        clustered = covariance @ spread @ covariance
         inflation = np.maximum(spread.diagonal() / ((centred**2).sum(axis=0) + 1e-300), 1)
     unknown = flat | confounded
-    se, independent = (np.where(unknown | at_limit, np.nan, each) for each in (se, independent))
-    return _Peak(loglik, converged, len(people), df, se, independent, inflation, at_limit, unknown)
+    both = np.stack([clustered, covariance])
+    se, independent = np.where(unknown | at_limit, np.nan, np.sqrt(np.abs(both.diagonal(0, 1, 2))))
+    return _Peak(
+        loglik, converged, len(people), df, both, se, independent, inflation, at_limit, unknown
+    )
 
 
 def _between_people(scores: Floats, person: Integers) -> tuple[Floats, float]:

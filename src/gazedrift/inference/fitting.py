@@ -1,29 +1,41 @@
 """Fits by maximum likelihood or maximum a posteriori, pooled or by group."""
 
-import itertools
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from gazedrift.arrays import Floats, Integers
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError, unknown_name
 from gazedrift.inference import verdict
 from gazedrift.inference.estimation import COLUMNS, FIXED, Estimate, estimates
+from gazedrift.inference.formulas import Design, Formulas, parse_all
 from gazedrift.inference.priors import Priors, applicable
-from gazedrift.inference.result import Fit
-from gazedrift.inference.surface import Group, Surface
-from gazedrift.models.protocol import Batched, Checked, Likelihood, Model, Params, TrialBeyondLimits
+from gazedrift.inference.regressed import Regressed, Row
+from gazedrift.inference.result import Fit, excluded_from
+from gazedrift.inference.surface import Climbable, Group, Surface
+from gazedrift.inference.workers import Progress, run_pieces
+from gazedrift.models.protocol import Batched, Checked, Model, Params, TrialBeyondLimits
 from gazedrift.models.verbs import likelihood_of
 
 MOST_STARTS = 10_000
-_CLIMBS_AT_ONCE = 8192
-_GROUP_COLUMNS = (
-    "trials", "people", "loglik", "log_prior", "converged", "verdict", "mean", "sd", "median",
+_CLIMBS_AT_ONCE = 2048
+_TEST = ["estimate", "se", "low", "high", "p"]
+RESERVED = (
+    *COLUMNS, "p", "contrast", "term", "link", "rhat", "ess", "trials", "people", "parameters",
+    "loglik", "log_prior", "converged", "verdict", "mean", "sd", "median",
 )  # fmt: skip
+
+
+class _Fitted(NamedTuple):
+    estimate: Estimate
+    rows: list[tuple[str, Row]]  # each with the name of its table
 
 
 def fit(
@@ -32,9 +44,12 @@ def fit(
     *,
     by: str | Sequence[str] | None = None,
     fix: Params | None = None,
+    formulas: Formulas = None,
     priors: Priors | None = None,
     starts: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    trials: ArrayLike | None = None,
+    client: Any = None,
+    progress: Progress | None = None,
 ) -> Fit:
     """Estimate a model's parameters by maximum likelihood or, with priors, maximum a posteriori.
 
@@ -43,65 +58,79 @@ def fit(
         data: What `read` or `two_step.read` returns.
         by: Columns of `data.trials` whose groups are fitted separately, such as "subject".
         fix: Parameters to hold at given values, such as {"theta": 1}.
+        formulas: How parameters depend on columns of `data.trials`, such as "theta ~ condition".
         priors: A scipy.stats distribution for any of the parameters. The rest have flat priors.
         starts: From how many points each group's search starts. The model knows how many it needs.
-        progress: Called with the number of groups done, and of all groups.
+        trials: True for each trial that counts. In the two-step task the others still teach.
+        client: A Dask client to fit the groups on, in place of this machine's threads.
+        progress: Called with the number of pieces done, and of all pieces.
     """
     likelihood = likelihood_of(model, data)
     fixed = likelihood.check({} if fix is None else fix, complete=False)
     columns = [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
-    unusable = likelihood.unusable
-    if len(unusable) == len(data.trials):
-        raise InputError(f"No trial is left to fit: all have {unusable.iloc[0]}.")
+    counted = np.ones(len(data.trials), bool) if trials is None else data.mask(trials)
+    unusable = likelihood.unusable[counted[likelihood.unusable.index]]
+    counted[unusable.index] = False
+    if not counted.any():
+        raise InputError(f"No trial is left to fit: all have {[*unusable, 'been left out'][0]}.")
     starts = likelihood.starts if starts is None else starts
     if not isinstance(starts, Integral) or not 1 <= starts <= MOST_STARTS:
         raise InputError(f"starts must be a whole number from 1 to {MOST_STARTS}, not {starts!r}.")
     priors = applicable(priors, likelihood, fixed)
-    groups = _groups(data, columns, np.delete(np.arange(len(data.trials)), unusable.index))
-    person = pd.factorize(data.trials["subject"])[0]
+    groups = _groups(data, columns, np.flatnonzero(counted))
+    designs = _designs(formulas, likelihood, fixed, data, columns) if formulas else {}
+    climbed = Regressed(likelihood, designs, data.trials, list(priors)) if designs else likelihood
 
     cautions = model.cautions(data, fixed)
     for caution in cautions:  # at once, since a fit with wrong units can take very long
         logging.getLogger("gazedrift").warning(caution)
 
-    done: dict[int, Estimate] = {}
-    for batch in _batches(likelihood, groups, fixed, priors, starts):
-        surface = Surface(likelihood, list(batch.values()), fixed, priors)
-        try:
-            done.update(zip(batch, estimates(surface, person, starts), strict=True))
-        except TrialBeyondLimits as error:
-            trial = data.describe_trial(error.row)
-            raise LimitError(f"The fit cannot start, because of {trial}. {error}") from None
-        if progress:
-            progress(len(done), len(groups))
-    found = [done[number] for number in range(len(groups))]
+    size = max(_CLIMBS_AT_ONCE // starts, 1) if isinstance(climbed, Batched) else 1
+    batches = [groups[at : at + size] for at in range(0, len(groups), size)]
+    person = pd.factorize(data.trials["subject"])[0]
+    work = partial(_fit_batch, climbed, fixed, priors, int(starts), person)
+    try:
+        fitted = [each for batch in run_pieces(work, batches, client, progress) for each in batch]
+    except TrialBeyondLimits as error:
+        trial = data.describe_trial(error.row)
+        raise LimitError(f"The fit cannot start, because of {trial}. {error}") from None
 
+    found = [each.estimate for each in fitted]
     labels = data.trials[columns].iloc[[rows[0] for rows in groups]].reset_index(drop=True)
     names = ["/".join(map(str, label)) for label in labels.to_numpy(object)]
     lines = verdict.of_groups(names, found) if columns else verdict.of_one(found[0])
-    table = _table(found, groups, fixed)
-    left_out = data.trials[data.keys].iloc[unusable.index].assign(reason=unusable.to_numpy())
+    factors = list(dict.fromkeys(name for design in designs.values() for name in design.levels))
     return Fit(
         model=model,
-        data=data,
+        data=data.snapshot(),
         by=tuple(columns),
-        fixed=_plain(fixed),
+        fixed={name: value if value.ndim else float(value) for name, value in fixed.items()},
+        formulas=tuple(design.formula.text for design in designs.values()),
         priors=priors,
-        params=_params(table, groups, len(data.trials), bool(columns)) | _plain(fixed),
-        table=labels.join(table).reset_index(drop=True)
-        if columns
-        else table.reset_index(drop=True),
+        starts=int(starts),
+        counted=counted,
+        table=_table(fitted, labels, "table", factors, COLUMNS),
+        contrasts=_table(fitted, labels, "contrasts", [], ["parameter", "contrast", *_TEST]),
+        coefficients=_table(
+            fitted, labels, "coefficients", [], ["parameter", "term", "link", *_TEST]
+        ),
         groups=labels.assign(
             trials=[len(rows) for rows in groups],
             people=[each.people for each in found],
+            parameters=[len(each.searches) for each in found],
             loglik=[each.loglik for each in found],
             **({"log_prior": [each.log_prior for each in found]} if priors else {}),
             converged=[each.converged for each in found],
             verdict=[" ".join(verdict.of_one(each)) for each in found],
         ),
-        excluded=pd.concat([data.excluded, left_out], ignore_index=True),
+        excluded=excluded_from(data, unusable),
         verdict="\n".join([*lines, *cautions]),
     )
+
+
+def require_own_name(column: str) -> None:
+    if column in RESERVED:
+        raise InputError(f"Results have their own column {column!r}. Rename yours to fit by it.")
 
 
 def _groups(data: Recording, columns: list[str], usable: Integers) -> list[Integers]:
@@ -110,10 +139,7 @@ def _groups(data: Recording, columns: list[str], usable: Integers) -> list[Integ
             raise InputError(f"{column!r} changes within trials, so it cannot group them.")
         if column not in data.trials:
             raise unknown_name("column", column, map(str, data.trials))
-        if column in (*COLUMNS, *_GROUP_COLUMNS):
-            raise InputError(
-                f"Results have their own column {column!r}. Rename yours to fit by it."
-            )
+        require_own_name(column)
         if (empty := data.trials[column].isna().to_numpy()).any():
             trial = data.describe_trial(int(empty.argmax()))
             raise InputError(f"The trial with {trial} has no {column}, so it is in no group.")
@@ -124,47 +150,70 @@ def _groups(data: Recording, columns: list[str], usable: Integers) -> list[Integ
     return np.split(usable[np.argsort(number, kind="stable")], np.cumsum(np.bincount(number))[:-1])
 
 
-def _batches(
-    likelihood: Likelihood, groups: list[Integers], fixed: Checked, priors: Priors, starts: int
-) -> Iterator[dict[int, Group]]:
-    """The groups that are climbed together, by their numbers."""
-    size = max(_CLIMBS_AT_ONCE // starts, 1) if isinstance(likelihood, Batched) else 1
-    waiting = enumerate(groups)
-    while some := list(itertools.islice(waiting, size)):
-        alike: dict[tuple[str, ...], dict[int, Group]] = {}
-        for number, rows in some:
-            group = Group.of(likelihood, rows, fixed, priors)
-            alike.setdefault(group.names, {})[number] = group
-        yield from alike.values()
+def _designs(
+    formulas: Formulas, likelihood: Climbable, fixed: Checked, data: Recording, by: list[str]
+) -> dict[str, Design]:
+    designs = {}
+    free = [search.name for search in likelihood.searches(fixed)]
+    for name, formula in parse_all(formulas, free, fixed).items():
+        if formula.random is not None:
+            raise InputError(
+                f"{formula.text!r} has a random term, which needs a hierarchical model. "
+                "Use sample, or leave the term out and fit by subject."
+            )
+        design = Design(formula, data.trials)
+        for factor in design.variables:
+            require_own_name(factor)
+            if factor in by:
+                raise InputError(f"A fit by {factor} already gives each its own {name}.")
+        if design.variables:
+            designs[name] = design
+    return designs
 
 
-def _table(found: list[Estimate], groups: list[Integers], fixed: Checked) -> pd.DataFrame:
-    """Indexed by group. A fixed parameter that varies over trials has no single value."""
-    rows = []
-    for number, (each, trials) in enumerate(zip(found, groups, strict=True)):
-        for search, numbers, status in zip(each.searches, each.numbers, each.status, strict=True):
-            rows.append((number, search.name, *numbers, status))
-        for name, value in fixed.items():
-            own = value[trials] if value.ndim else value
-            single = own.min() if np.ptp(own) == 0 else np.nan
-            rows.append((number, name, single, *np.full(4, np.nan), FIXED))
-    return pd.DataFrame(rows, columns=["group", *COLUMNS]).set_index("group")
+def _fit_batch(
+    likelihood: Climbable,
+    fixed: Checked,
+    priors: Priors,
+    starts: int,
+    person: Integers,
+    batch: list[Integers],
+) -> list[_Fitted]:
+    """Groups with the same free parameters are climbed together."""
+    groups = [Group.of(likelihood, rows, fixed, priors) for rows in batch]
+    done: dict[int, Estimate] = {}
+    for names in dict.fromkeys(group.names for group in groups):
+        alike = [number for number, group in enumerate(groups) if group.names == names]
+        surface = Surface(likelihood, [groups[number] for number in alike], fixed, priors)
+        done.update(zip(alike, estimates(surface, person, starts), strict=True))
+    return [
+        _Fitted(done[number], _rows(group, done[number])) for number, group in enumerate(groups)
+    ]
 
 
-def _params(
-    table: pd.DataFrame, groups: list[Integers], trials: int, grouped: bool
-) -> dict[str, float | Floats]:
-    free = table[table["status"] != FIXED]
-    if not grouped:
-        return dict(zip(free["parameter"], map(float, free["estimate"]), strict=True))
-    params: dict[str, float | Floats] = {}
-    for name, rows in free.groupby("parameter", sort=False):
-        per_trial = np.full(trials, rows["estimate"].median())  # where it was not estimated
-        for number, value in zip(rows.index, rows["estimate"], strict=True):
-            per_trial[groups[number]] = value
-        params[str(name)] = per_trial
-    return params
+def _rows(group: Group, estimate: Estimate) -> list[tuple[str, Row]]:
+    rows = [
+        ("table", dict(zip(COLUMNS, (search.name, *numbers, status), strict=True)))
+        for search, numbers, status in zip(
+            estimate.searches, estimate.numbers, estimate.status, strict=True
+        )
+        if "[" not in search.name
+    ]
+    if isinstance(group.likelihood, Regressed):
+        order = list(dict.fromkeys(name.partition("[")[0] for name in group.names))
+        rows += group.likelihood.results(estimate)
+        rows.sort(key=lambda row: order.index(row[1]["parameter"]))
+    for name, value in group.fixed.items():  # one that varies over trials has no single value
+        single: Floats | float = value.min() if np.ptp(value) == 0 else np.nan
+        rows.append(("table", {"parameter": name, "estimate": single, "status": FIXED}))
+    return rows
 
 
-def _plain(fixed: Checked) -> dict[str, float | Floats]:
-    return {name: value if value.ndim else float(value) for name, value in fixed.items()}
+def _table(
+    fitted: list[_Fitted], labels: pd.DataFrame, which: str, factors: list[str], columns: list[str]
+) -> pd.DataFrame:
+    found = [(i, row) for i, each in enumerate(fitted) for name, row in each.rows if name == which]
+    rows = [row for _, row in found]
+    levels = pd.DataFrame(rows, columns=factors, index=range(len(rows)), dtype=object)
+    own = labels.iloc[[i for i, _ in found]].reset_index(drop=True)
+    return pd.concat([own, levels, pd.DataFrame(rows, columns=columns)], axis=1)

@@ -14,6 +14,14 @@ Priors = Mapping[str, Any]
 _MARGIN = 1e-6  # in the search's scale
 
 
+def require_distribution(name: str, prior: Any) -> None:
+    if not hasattr(prior, "dist") or not hasattr(prior, "logpdf") or np.isnan(prior.median()):
+        raise InputError(
+            f"The prior of {name} must be a continuous scipy.stats distribution with its "
+            "parameters, such as scipy.stats.beta(2, 2)."
+        )
+
+
 def applicable(priors: Priors | None, likelihood: Likelihood, fixed: Checked) -> Priors:
     """The priors of the parameters that are estimated."""
     if not isinstance(priors, Mapping | None):
@@ -22,21 +30,22 @@ def applicable(priors: Priors | None, likelihood: Likelihood, fixed: Checked) ->
         return {}
     free = [search.name for search in likelihood.searches(fixed)]
     for name, prior in priors.items():
-        if callable(prior) or not (hasattr(prior, "logpdf") and hasattr(prior, "support")):
-            raise InputError(
-                f"The prior of {name} must be a continuous scipy.stats distribution with its "
-                "parameters, such as scipy.stats.beta(2, 2)."
-            )
+        require_distribution(name, prior)
         if name not in free:  # harmless if it is fixed or has no effect, but not if misspelt
             likelihood.check({name: 0.5}, complete=False)
     return {name: prior for name, prior in priors.items() if name in free}
 
 
+def prior_of(name: str, priors: Priors) -> Any:
+    """A parameter's prior holds in each of its conditions, which are named as in theta[easy]."""
+    return priors.get(name.partition("[")[0])
+
+
 def within_support(search: Search, priors: Priors) -> Search:
     """Stop just short of where the prior ends, since its density there may be 0 or infinite."""
-    if search.name not in priors:
+    if not (prior := prior_of(search.name, priors)):
         return search
-    first, last = priors[search.name].support()
+    first, last = prior.support()
     margin = _MARGIN * search.scale
     low, high = max(search.low, first + margin), min(search.high, last - margin)
     if not low < high:
@@ -56,8 +65,6 @@ def log_prior(prior: Any, values: Floats, scale: Floats) -> tuple[Floats, Floats
 
 def described(priors: Priors) -> str:
     def one(prior: Any) -> str:
-        if not hasattr(prior, "dist"):
-            return str(prior)
         given = [*map(str, prior.args), *(f"{key}={value}" for key, value in prior.kwds.items())]
         return f"{prior.dist.name}({', '.join(given)})"
 

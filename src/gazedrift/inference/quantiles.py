@@ -90,7 +90,7 @@ def fit_quantiles(
     )
     return QuantileFit(
         model=model,
-        data=data,
+        data=data.snapshot(),
         params={name: value for name, value in best.items() if name != "t_er"},
         t_er=best["t_er"],
         gaze=simulator.gaze,

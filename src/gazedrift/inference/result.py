@@ -4,15 +4,18 @@ import os
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
-from gazedrift.arrays import Floats
+from gazedrift.arrays import Booleans, Floats
+from gazedrift.data.recording import Recording
 from gazedrift.errors import counted, listed
-from gazedrift.inference.estimation import FIXED, LEVEL, UNDETERMINED
+from gazedrift.inference.estimation import COLUMNS, FIXED, LEVEL, UNDETERMINED
+from gazedrift.inference.fitted_params import fitted_params, fixed_for
 from gazedrift.inference.priors import Priors, described
 from gazedrift.models.protocol import Model
 from gazedrift.output import writable_folder, write_table, write_text
@@ -25,11 +28,13 @@ class Fit:
     """Maximum-likelihood or, with priors, maximum a posteriori estimates. Print it for a summary.
 
     Attributes:
-        params: Estimated and fixed values, ready for `loglik`. After a fit by groups, each is
-            an array that gives every trial its group's value.
-        table: One row per group and parameter: estimate, se, low and high (95%),
-            se_independent and status.
-        groups: One row per group: trials, people, loglik, converged and verdict.
+        counted: Which trials the likelihood counted.
+        table: One row per group, parameter and condition of its formula: estimate, se, low and
+            high (95%), se_independent and status.
+        contrasts: The formulas' differences between conditions and their slopes, on the natural
+            scale, with p values.
+        coefficients: The formulas' terms, on the scale that `link` names.
+        groups: One row per group: trials, people, parameters, loglik, converged and verdict.
         excluded: Trials left out in reading or by the model, with the reasons.
         verdict: Whether the estimates can be trusted, and what to do next.
     """
@@ -38,12 +43,49 @@ class Fit:
     data: Any  # of the kind that the model takes
     by: tuple[str, ...]
     fixed: dict[str, float | Floats]
+    formulas: tuple[str, ...]
     priors: Priors
-    params: dict[str, float | Floats]
+    starts: int
+    counted: Booleans
     table: pd.DataFrame
+    contrasts: pd.DataFrame
+    coefficients: pd.DataFrame
     groups: pd.DataFrame
     excluded: pd.DataFrame
     verdict: str
+
+    @cached_property
+    def params(self) -> dict[str, float | Floats]:
+        """Estimated and fixed values, ready for `loglik`. After `by` or a formula, one per trial."""
+        return self.params_for(self.data)
+
+    def params_for(self, data: Recording) -> dict[str, float | Floats]:
+        """The same for any trials. Those of a group that was not fitted get the groups' median."""
+        return fitted_params(self, data.trials) | fixed_for(self.fixed, self.data, data)
+
+    def refit(self, data: Recording | None = None, **changes: Any) -> "Fit":
+        """The same fit of other data, or with other arguments of `fit`."""
+        from gazedrift.inference.fitting import fit  # which needs this class
+
+        data = self.data if data is None else data
+        same = {
+            "by": self.by,
+            "formulas": self.formulas,
+            "priors": self.priors,
+            "starts": self.starts,
+        }
+        if "fix" not in changes:
+            same["fix"] = fixed_for(self.fixed, self.data, data)
+        if data is self.data and not self.counted.all():
+            same["trials"] = self.counted | np.isin(
+                range(len(self.counted)), self.model.likelihood(data).unusable.index
+            )
+        return fit(changes.pop("model", self.model), data, **same | changes)
+
+    @property
+    def conditions(self) -> list[str]:
+        """The columns of `table` that the formulas' factors add."""
+        return list(self.table.columns[len(self.by) : -len(COLUMNS)])
 
     @property
     def loglik(self) -> float:
@@ -65,17 +107,31 @@ class Fit:
 
         Undetermined estimates, and those of fits that did not converge, are left out.
         """
+        table = self.with_equivalents
+        table = table[~table["status"].isin([FIXED, UNDETERMINED])]
+        return self._over_people(table, [*self.conditions, "parameter"]).drop(columns="p")
+
+    @property
+    def contrasts_over_people(self) -> pd.DataFrame:
+        """After a fit by subject: each contrast's mean over the people who have it, and a t test."""
+        vague = self.table.loc[self.table["status"] == UNDETERMINED, [*self.by, "parameter"]]
+        marked = self.contrasts.merge(vague.drop_duplicates(), how="left", indicator=True)
+        return self._over_people(marked[marked["_merge"] == "left_only"], ["parameter", "contrast"])
+
+    def _over_people(self, table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         if "subject" not in self.by:
-            raise AttributeError("over_people needs a fit with by='subject'.")
-        table = self.with_equivalents.merge(self.groups[[*self.by, "converged"]])
-        table = table[table["converged"] & ~table["status"].isin([FIXED, UNDETERMINED])]
-        others = [column for column in self.by if column != "subject"]
-        grouped = table.groupby([*others, "parameter"], sort=False, observed=True)["estimate"]
+            raise AttributeError("A summary over people needs a fit with by='subject'.")
+        table = table.merge(self.groups.loc[self.groups["converged"], list(self.by)])
+        keys = [*(column for column in self.by if column != "subject"), *keys]
+        grouped = table.groupby(keys, sort=False, observed=True, dropna=False)["estimate"]
         summary = grouped.agg(mean="mean", se="sem", sd="std", median="median", people="count")
-        half = stdtrit(summary["people"] - 1, (1 + LEVEL) / 2) * summary["se"]
+        df = summary["people"] - 1
+        half = stdtrit(df, (1 + LEVEL) / 2) * summary["se"]
         summary.insert(2, "low", summary["mean"] - half)
         summary.insert(3, "high", summary["mean"] + half)
-        return summary.reset_index()
+        return summary.assign(
+            p=2 * stdtr(df, -(summary["mean"] / summary["se"]).abs())
+        ).reset_index()
 
     @property
     def with_equivalents(self) -> pd.DataFrame:
@@ -86,11 +142,7 @@ class Fit:
     @property
     def remarks(self) -> list[str]:
         """What was repaired in reading, and how many trials were excluded for each reason."""
-        reasons = self.excluded["reason"].value_counts().items()
-        return [
-            *self.data.notes,
-            *(f"Excluded: {counted(n, 'trial')} with {why}." for why, n in reasons),
-        ]
+        return remarks_on(self.data, self.excluded)
 
     @property
     def intervals(self) -> str:
@@ -100,15 +152,19 @@ class Fit:
         )
 
     def write_tables(self, folder: str | os.PathLike[str]) -> None:
-        """Write parameters.csv, fits.csv, excluded.csv and summary.txt."""
+        """Write parameters.csv, fits.csv, excluded.csv, summary.txt and any formulas' tables."""
         path = writable_folder(folder)
         write_table(path / "parameters.csv", self.table)
+        if self.formulas:
+            write_table(path / "contrasts.csv", self.contrasts)
+            write_table(path / "coefficients.csv", self.coefficients)
         write_table(path / "fits.csv", self.groups)
         write_table(path / "excluded.csv", self.excluded)
         write_text(path / "summary.txt", f"{self}\n")
 
     def __repr__(self) -> str:
         how = f"by {listed(self.by)}" if self.by else "pooled"
+        how += f", with {listed(self.formulas)}" * bool(self.formulas)
         parts = [paragraphs([f"{self.data}.", *self.remarks])]
         parts.append(
             paragraphs([f"{self.method.capitalize()}, {how}. Log-likelihood {self.loglik:.2f}."])
@@ -117,10 +173,25 @@ class Fit:
             parts.append(as_text(self.with_equivalents))
         if "subject" in self.by and len(self.over_people) and len(self.groups) > 1:
             parts.append(f"Over people:\n{as_text(self.over_people)}")
+        if len(self.contrasts) and "subject" in self.by and len(self.groups) > 1:
+            parts.append(f"Contrasts over people:\n{as_text(self.contrasts_over_people)}")
+        elif len(self.contrasts):
+            parts.append(f"Contrasts:\n{as_text(self.contrasts)}")
         conventions = [*self.model.conventions(self.data), self.intervals]
         parts.append("Conventions\n" + paragraphs(conventions, "  "))
         parts.append("Verdict\n" + paragraphs(self.verdict.splitlines(), "  "))
         return "\n\n".join(parts)
+
+
+def excluded_from(data: Recording, unusable: pd.Series) -> pd.DataFrame:
+    """The trials left out in reading, and those that the model cannot use."""
+    left_out = data.trials[data.keys].iloc[unusable.index].assign(reason=unusable.to_numpy())
+    return pd.concat([data.excluded, left_out], ignore_index=True)
+
+
+def remarks_on(data: Recording, excluded: pd.DataFrame) -> list[str]:
+    reasons = excluded["reason"].value_counts().items()
+    return [*data.notes, *(f"Excluded: {counted(n, 'trial')} with {why}." for why, n in reasons)]
 
 
 def as_text(table: pd.DataFrame) -> str:

@@ -1,26 +1,38 @@
 """What a fit climbs: several groups' log-likelihoods, with any priors, over the free parameters."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from gazedrift.arrays import Floats, Integers
 from gazedrift.inference.optimiser import Points
-from gazedrift.inference.priors import Priors, log_prior, within_support
-from gazedrift.models.protocol import Batched, Checked, Likelihood, Search, Sums, TrialBeyondLimits
+from gazedrift.inference.priors import Priors, log_prior, prior_of, within_support
+from gazedrift.models.protocol import Batched, Checked, Search, Sums, TrialBeyondLimits
+
+
+class Climbable(Protocol):
+    """The part of a `Likelihood` that a fit uses."""
+
+    jump: float
+
+    def take(self, rows: Integers) -> "Climbable": ...
+
+    def searches(self, fixed: Checked) -> list[Search]: ...
+
+    def loglik_and_score(self, params: Checked) -> tuple[Floats, Checked]: ...
 
 
 class Group(NamedTuple):
     """Trials that share their parameters."""
 
     rows: Integers
-    likelihood: Likelihood
+    likelihood: Climbable
     fixed: Checked
     searches: list[Search]
 
     @classmethod
-    def of(cls, whole: Likelihood, rows: Integers, fixed: Checked, priors: Priors) -> "Group":
+    def of(cls, whole: Climbable, rows: Integers, fixed: Checked, priors: Priors) -> "Group":
         own = {name: value[rows] if value.ndim else value for name, value in fixed.items()}
         part = whole.take(rows)
         return cls(rows, part, own, [within_support(each, priors) for each in part.searches(own)])
@@ -41,7 +53,7 @@ class Surface:
     """For groups with the same free parameters, each measured in its search's scale."""
 
     def __init__(
-        self, whole: Likelihood, groups: Sequence[Group], fixed: Checked, priors: Priors
+        self, whole: Climbable, groups: Sequence[Group], fixed: Checked, priors: Priors
     ) -> None:
         self.groups, self.names, self.jump = groups, groups[0].names, whole.jump
         self._priors = priors
@@ -61,8 +73,8 @@ class Surface:
         values = position * scale
         height, gradient, outer = self._sums(group, values)
         for i, name in enumerate(self.names):
-            if name in self._priors:
-                density, slope, bend = log_prior(self._priors[name], values[:, i], scale[:, i])
+            if prior := prior_of(name, self._priors):
+                density, slope, bend = log_prior(prior, values[:, i], scale[:, i])
                 height += density
                 gradient[:, i] += slope
                 outer[:, i, i] += np.maximum(bend, 0)

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from gazedrift.data.trial_arrays import TrialArrays
+from gazedrift.models.links import Link
 from gazedrift.models.protocol import Checked, Search
 
 MOST_LAPSES = 0.25
@@ -60,12 +61,27 @@ def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
     )
     strong_bias = "Nearly all choices are one option's. Check the coding of choice."
     return [
-        Search("d", d, max(d, unit), 0.0, fastest, reversed_coding, _TOO_FEW),
-        Search("sigma", sigma, sigma, quietest, sigma * 10, _TOO_FEW, _TOO_FEW),
-        Search("theta", theta, 2.0, -widest, widest, no_value_effect, no_value_effect),
-        Search("bias", 0.0, 1.0, -0.95, 0.95, strong_bias, strong_bias),
-        Search("lapse", 0.02, MOST_LAPSES, 0.0, MOST_LAPSES, at_high=many_lapses),
-    ]
+        Search(
+            "d", d, max(d, unit), 0.0, fastest, reversed_coding, _TOO_FEW,
+            link=Link("log", max(d, unit), 1.5),
+        ),
+        Search(
+            "sigma", sigma, sigma, quietest, sigma * 10, _TOO_FEW, _TOO_FEW,
+            link=Link("log", sigma, 0.75),
+        ),
+        Search(
+            "theta", theta, 2.0, -widest, widest, no_value_effect, no_value_effect,
+            link=Link("identity", 0.5, 0.75),
+        ),
+        Search(
+            "bias", 0.0, 1.0, -0.95, 0.95, strong_bias, strong_bias,
+            link=Link("logit", 0.0, 0.75, -0.95, 0.95),
+        ),
+        Search(
+            "lapse", 0.02, MOST_LAPSES, 0.0, MOST_LAPSES, at_high=many_lapses,
+            link=Link("logit", 0.02, 1.2, 0.0, MOST_LAPSES), personal=False,
+        ),
+    ]  # fmt: skip
 
 
 def out_of_scale(trials: TrialArrays, fixed: Checked) -> list[str]:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from gazedrift.arrays import Floats, Integers
 from gazedrift.data.recording import Recording
+from gazedrift.models.links import Link
 
 Params = Mapping[str, ArrayLike]  # each a number, or one number per trial
 Checked = dict[str, Floats]
@@ -26,6 +27,8 @@ class Search:
     at_low: str = ""  # what an estimate at either limit means, and what to do
     at_high: str = ""
     needs: str = "with values that differ between options and gaze that varies"  # to be determined
+    link: Link = Link()  # noqa: RUF009
+    personal: bool = True  # whether a hierarchical model lets it vary by person, unless told
     spread: tuple[float, ...] = ()  # evenly spaced quantiles of further starting values
 
 
@@ -76,6 +79,14 @@ class Batched(Protocol):
         """A function of some of these groups, and of values of the free parameters for each."""
 
 
+@runtime_checkable
+class Remembering(Protocol):
+    """A likelihood in which a parameter's value in one trial can matter in later ones."""
+
+    def carries_over(self, name: str, directions: Floats) -> bool:
+        """Whether moving by these amounts, as [trial, direction], is more than its score tells."""
+
+
 class Repeatable(Protocol):
     """A simulation that is ready to run."""
 
@@ -113,3 +124,6 @@ class TrialBeyondLimits(ArithmeticError):
     def __init__(self, row: int, advice: str) -> None:
         super().__init__(advice)
         self.row = row
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.row, str(self))

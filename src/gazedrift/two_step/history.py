@@ -9,7 +9,7 @@ import numpy as np
 
 from gazedrift.arrays import Floats, Integers, boundaries, owners, ragged_rows
 from gazedrift.kernels import learning
-from gazedrift.kernels.learning import PARAMETERS, Course, Experience
+from gazedrift.kernels.learning import LAM, PARAMETERS, Course, Experience
 from gazedrift.kernels.threads import in_pieces
 from gazedrift.models.protocol import Checked, Sums
 
@@ -46,6 +46,14 @@ class History:
         latest = np.searchsorted(self.place[order], np.arange(len(run)), side="right") - 1
         earliest = np.searchsorted(self.place[order], self.experience.first[:-1])
         return order[np.maximum(latest, earliest[run])]
+
+    def carries_over(self, name: str, directions: Floats) -> bool:
+        """A score supposes that a parameter of learning moves alike in all of a run's trials."""
+        if min(slots(name), default=LAM + 1) > LAM:
+            return False
+        opening = self.source[self.experience.first[:-1]]
+        run = np.searchsorted(self.experience.first, self.place, side="right") - 1
+        return bool(np.abs(directions - directions[opening[run]]).max() > 1e-12)
 
     def course(self, params: Checked) -> Course:
         """By counted trial."""

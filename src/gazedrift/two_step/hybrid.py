@@ -11,6 +11,7 @@ from scipy.special import bdtr
 
 from gazedrift.arrays import Floats, Integers
 from gazedrift.errors import InputError, listed
+from gazedrift.models.links import Link
 from gazedrift.models.parameters import Domain, as_arrays
 from gazedrift.models.protocol import Checked, Likelihood, Params, Repeatable, Search, Sums
 from gazedrift.two_step.history import History, by_slot, slots
@@ -24,14 +25,34 @@ _UNBOUNDED = "The data determine only its product with another parameter. Priors
 _HALF = 0.49  # as a scale, it marks an interval that spans all of 0 to 1 as undetermined
 _ENDS = (0.0, 0.05, 0.5, 0.95, 1.0)  # rival peaks mostly lie at the limits
 _LEARNING = "with choices that follow the rewards"
-_search = partial(Search, needs=_LEARNING)
+_search = partial(Search, needs=_LEARNING, link=Link("logit", 0.5, 1.5))
 _SEARCHES = {
     search.name: search
     for search in (
         _search("alpha", 0.4, _HALF, 0, 1, _NO_LEARNING, spread=(0.002, 0.03, 0.25, 0.7, 1)),
-        _search("beta", 3, 20, 0, 50, _NO_LEARNING, _UNBOUNDED, spread=(0.3, 1.5, 4, 9, 30)),
+        _search(
+            "beta",
+            3,
+            20,
+            0,
+            50,
+            _NO_LEARNING,
+            _UNBOUNDED,
+            spread=(0.3, 1.5, 4, 9, 30),
+            link=Link("log", 3, 1),
+        ),
         _search("lam", 0.6, _HALF, 0, 1, spread=_ENDS, needs=f"{_LEARNING} and w below 1"),
-        _search("p", 0.1, 2, -5, 5, _UNBOUNDED, _UNBOUNDED, spread=(-0.2, 0, 0.1, 0.5)),
+        _search(
+            "p",
+            0.1,
+            2,
+            -5,
+            5,
+            _UNBOUNDED,
+            _UNBOUNDED,
+            spread=(-0.2, 0, 0.1, 0.5),
+            link=Link("identity", 0, 0.5),
+        ),
         _search("w", 0.4, _HALF, 0, 1, spread=_ENDS),
         _search("v", 0.6, _HALF, 0, 1, spread=(0, 1), needs=f"{_LEARNING} and w well above 0"),
     )
@@ -149,7 +170,7 @@ class Hybrid(Learner):
 
 
 class HybridLikelihood:
-    """Implements `Likelihood` and `Batched`."""
+    """Implements `Likelihood`, `Batched` and `Remembering`."""
 
     starts = 24
     jump = 1e-9
@@ -179,6 +200,9 @@ class HybridLikelihood:
         self, groups: Sequence[Integers], fixed: Checked, free: Sequence[str]
     ) -> Callable[[Integers, Floats], Sums]:
         return self._history.sums(groups, fixed, free)
+
+    def carries_over(self, name: str, directions: Floats) -> bool:
+        return self._history.carries_over(name, directions)
 
     def traced(self, params: Mapping[str, Any]) -> Any:
         import jax

@@ -112,7 +112,7 @@ class _OnLearnedValues(ADDM):
 
 
 class JointLikelihood:
-    """Implements `Likelihood`."""
+    """Implements `Likelihood` and `Remembering`."""
 
     starts = 6
     jump = 1e-5
@@ -160,6 +160,9 @@ class JointLikelihood:
         for name in split(params)[0]:
             score[name] = learning[:, [i for i in slots(name) if i <= P]].sum(axis=1)
         return self._by_trial(loglik), {name: self._by_trial(score[name]) for name in params}
+
+    def carries_over(self, name: str, directions: Floats) -> bool:
+        return self._history.carries_over(name, directions)
 
     def traced(self, params: Mapping[str, Any]) -> Any:
         learning = split(params)[0]

@@ -44,8 +44,7 @@ def contents(
     steps, fits = given.data, [given]
     given.write_tables(folder)
     if "subject" not in given.by:
-        by = ["subject", *given.by]
-        fits.insert(0, fit(given.model, steps, by=by, fix=given.fixed, priors=given.priors))
+        fits.insert(0, given.refit(by=["subject", *given.by]))
     own = fits[0]
     groups, summary, stay = (
         estimates.groups(own),
