@@ -104,7 +104,7 @@ def test_first_gazes_are_statsmodels_clustered_logit_with_and_without_an_outlier
     looks = rows[steps.keys].assign(stage=1, gaze=aimed, duration=300.0)[third]
     steps.fixations = pd.concat([steps.fixations.query("subject != 3"), looks])
     table = two_step.first_gaze_regression(known(steps))
-    assert "The outlier is subject 3" in table.caption
+    assert "The outlier is subject 3" in table.heading
 
     rows = two_step.gaze_measures(known(steps)).query("gazes > 0 and abs(q) > 1e-12")
     rows = rows.assign(better=(rows["first_b"] == (rows["q"] > 0)) * 1, gap=rows["q"].abs())
@@ -161,6 +161,16 @@ def test_the_figure_of_gaze_shows_means_over_people(fit):
     )
 
 
+def test_gaze_is_analysed_where_it_was_recorded():
+    steps = with_gaze(conditions=(1, 2))
+    steps.fixations = steps.fixations.query("condition == 2 and subject != 2")
+    fit = known(steps)
+    rows = two_step.gaze_measures(fit).query("condition == 2 and subject in (4, 6)")
+    table = two_step.gaze_figure(fit).table()
+    point = table.query("curve == 'gaze_counts' and group == 'model-free' and x == 0")
+    assert point["mean"].item() == pytest.approx((rows["gazes"] == 0).mean())
+
+
 def test_the_command_on_choices_alone(tmp_path, capsys):
     table = choice_table(people=6)[NATIVE].rename(columns={"reward": "won"})
     table["subject"] = table["subject"].astype(str).replace({"1": "<b>x</b>", "2": "=1+1"})
@@ -207,6 +217,8 @@ def test_the_reproduction(tmp_path):
     assert len(list(tmp_path.glob("figures/quantile_fit_?.pdf"))) == 4
     for path in [*tmp_path.glob("tables/*.html"), *tmp_path.glob("tables/*.tex")]:
         assert "Simulated data" in path.read_text(encoding="utf-8")
+    for path in [*tmp_path.glob("*/*.csv"), tmp_path / "stay.csv"]:
+        assert "simulated" in path.read_text(encoding="utf-8").partition("\n")[0]
     recovery = pd.read_csv(tmp_path / "tables/addm_recovery.csv").dropna()
     assert len(recovery) == 12
     assert ((recovery["likelihood"] - recovery["truth"]).abs() < 3 * recovery["se"]).all()

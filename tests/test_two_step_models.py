@@ -171,13 +171,35 @@ def test_people_are_fitted_as_if_alone_on_any_number_of_threads(steps):
         gd.set_threads(None)
 
 
-def test_a_group_within_a_run_is_taught_by_all_of_it():
+def test_trials_that_do_not_count_still_teach():
     steps = two_step.read(choice_table(people=1, trials=150))
     steps.trials["late"] = steps.trials["trial"] > 75
-    fit = gd.fit(Hybrid(), steps, by="late")
-    late = {name: values[-1] for name, values in fit.params.items()}
-    assert fit.groups["loglik"][1] == pytest.approx(
-        plain_learner(steps.trials, late)["loglik"][75:].sum()
+    fit = gd.fit(Hybrid(), steps, trials=steps.trials["late"])
+    assert fit.loglik == pytest.approx(plain_learner(steps.trials, fit.params)["loglik"][75:].sum())
+    with pytest.raises(gd.InputError, match="late changes while a person learns"):
+        gd.fit(Hybrid(), steps, by="late")
+
+
+def test_edits_after_a_fit_leave_it_as_it_was():
+    steps = two_step.read(choice_table())
+    steps.trials["trial"] -= 1
+    fit = gd.fit(Hybrid(), steps, by="subject")
+    steps.trials = steps.trials.sort_values("trial")
+    assert list(two_step.groups(fit)["w"]) == pytest.approx(
+        list(fit.table.query("parameter == 'w'")["estimate"])
+    )
+    plain = plain_learner(choice_table(), fit.params)["error2"]
+    assert list(two_step.learned_values(fit)["error2"]) == pytest.approx(list(plain))
+
+
+def test_a_stage_that_the_data_have_no_gaze_in_is_simulated_without(steps):
+    steps = steps.snapshot()
+    steps.fixations = steps.fixations.query("stage == 1")
+    simulated = gd.simulate(HybridADDM(), steps, JOINT, seed=1)
+    assert (simulated.has_gaze(1), simulated.has_gaze(2), "rt2" in simulated.trials) == (
+        True,
+        False,
+        False,
     )
 
 

@@ -30,7 +30,9 @@ def expected(table):
 
 @given(
     first=st.sampled_from([(1, 2), (0, 1), ("A", "B"), (37, 39)]),
-    second=st.sampled_from(["0/1", "1/2", "1-4", "1-4 and state", "words", "common"]),
+    second=st.sampled_from(
+        ["0/1", "1/2", "1-4", "1-4 and state", "1/3 and 2/4", "words", "common"]
+    ),
     missed=st.sampled_from([0, -1, -99, None, "NA"]),
     reward=st.sampled_from([(0, 1), (-1, 1), (0, 25), (False, True), ("no", "yes")]),
     crossed=st.sets(st.integers(1, 3)),
@@ -50,16 +52,16 @@ def test_any_coding_gives_the_same_likelihood(
         coded["choice2"] -= 1
     elif second == "words":
         coded["choice2"] = np.take(["cat", "dog", "ant", "bee"], 2 * state + clean["choice2"] - 3)
+    elif second == "1/3 and 2/4":
+        coded["choice2"] = 2 * clean["choice2"] + state - 2
     elif second.startswith("1-4"):
         coded["choice2"] += 2 * state - 2
     if second in ("1-4", "common"):
         del coded["state"]
     if second == "common":
         coded["common"] = np.take(["rare", "common"], clean["common"])
-    if missed == 0 and (second in ("0/1", "words") or first in ((0, 1), ("A", "B"))):
+    if missed == 0 and (second == "0/1" or first == (0, 1)):
         missed = None
-    if missed in (-1, -99) and (second == "words" or first == ("A", "B")):
-        missed = "NA"
     coded, lost = coded.astype(object), rng.random(len(clean)) < 0.05
     coded.loc[lost, "choice2"] = missed
     coded.loc[lost & (rng.random(len(clean)) < 0.5), coded.columns[2:]] = missed
@@ -107,11 +109,20 @@ def test_kools_file_lists_the_people_left_out(tmp_path):
         two_step.read(tmp_path / "other.mat")
 
 
-@pytest.mark.parametrize("mark", [{"practice": 1}, {"phase": "Practice"}, {"block": "training"}])
+@pytest.mark.parametrize(
+    "mark",
+    [
+        {"practice": 1},
+        {"phase": "Practice"},
+        {"block": "training"},
+        {"is_practice": 1},
+        {"part": "Practice block 2"},
+    ],
+)
 def test_practice_rows_teach_nothing_and_are_listed(mark):
     clean = choice_table()[NATIVE]
     practice = clean[clean["trial"] <= 5].assign(choice1=8, **mark)
-    main = clean.assign(**{name: 0 if name == "practice" else "main" for name in mark})
+    main = clean.assign(**{name: 0 if "practice" in name else "main" for name in mark})
     steps = two_step.read(pd.concat([practice, main]))
     assert gd.loglik(MODEL, steps, TABLE_1) == expected(clean)
     assert len(steps.excluded) == 15
@@ -161,6 +172,9 @@ def changed(column, value, row=7):
         (changed("color_1", 25), "row 7, column 'color_1'.*not a deviation"),
         (changed("p_reward_11", 65), "not a probability"),
         (changed("common", 1, None), "disagrees with choice1 and state"),
+        (choice_table().eval("common = 1 - common"), "marked as rare"),
+        (choice_table()[NATIVE].eval("choice2 = choice2 - 1 * (subject == 1)"), "too frequent"),
+        (changed("subject", "#DIV/0!"), "without a subject"),
         (changed("choice2", None, None), "no usable trial"),
         (changed("choice1", np.resize([1, 1, 2, 2, 1], 480), None)[NATIVE], "on which side"),
         (changed("choice1", np.resize([-1, 1] * 20 + [0], 480), None), "too frequent"),
@@ -173,10 +187,43 @@ def test_a_table_that_cannot_be_understood_says_why(table, message):
         two_step.read(table)
 
 
+def test_named_blocks_keep_their_order_however_the_rows_are_sorted():
+    clean = choice_table()[NATIVE]
+    number, restarting = (clean["trial"] - 1) // 5, (clean["trial"] - 1) % 5
+    table = clean.assign(block=number.map("block{}".format), trial=restarting)
+    assert loglik(table.sample(frac=1, random_state=0)).sum() == pytest.approx(loglik(clean).sum())
+    table = clean.assign(block=np.where(number < 8, "pre", "post"), trial=(clean["trial"] - 1) % 40)
+    steps = two_step.read(table)
+    steps.trials = steps.trials.sort_values("block")
+    assert gd.loglik(MODEL, steps, TABLE_1).sum() == pytest.approx(loglik(clean).sum())
+    assert "pre then post" in steps.notes[0]
+    with pytest.raises(gd.InputError, match="their order is unknown"):
+        two_step.read(table.sample(frac=1, random_state=0))
+
+
+def test_gaze_is_coded_as_the_choices_are():
+    table = with_gaze().to_table()
+    names = {1: "apple", 2: "barrel", "1": "apple", "2": "barrel"}
+    named = table.assign(
+        **{name: table[name].map(names) for name in ("choice1", "choice2", "gaze")}
+    )
+    assert two_step.read(named).fixations.equals(two_step.read(table).fixations)
+    with pytest.raises(gd.InputError, match="'0' seems to be a symbol"):
+        two_step.read(table.assign(gaze=table["gaze"].map({"1": "0", "2": "1"})))
+
+
 def test_stated_codes_of_a_missed_trial():
     clean = choice_table()[NATIVE]
     coded = clean.assign(choice1=(2 * clean["choice1"] - 3).mask(clean.index == 9, 0))
     assert loglik(coded, missed=[0]) == expected(clean.drop(9))
+    coded = clean.assign(
+        choice1=clean["choice1"] - 1, choice2=clean["choice2"].mask(clean.index == 9, 0)
+    )
+    assert loglik(coded, missed=[0.0]) == expected(clean.drop(9))
+    coded = clean.assign(
+        missed=clean.index == 9, choice2=clean["choice2"].mask(clean.index == 9, 99)
+    )
+    assert loglik(coded.set_index(["subject", "trial"])) == expected(clean.drop(9))
 
 
 @pytest.mark.parametrize("unit", [1, 1000])

@@ -41,8 +41,10 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8", newline="")
 
 
-def write_table(path: Path, table: pd.DataFrame) -> None:
+def write_table(path: Path, table: pd.DataFrame, simulated: bool = False) -> None:
     """Write CSV in which no text can be taken for a spreadsheet formula."""
+    if simulated and "simulated" not in table:
+        table = table.assign(simulated=True)
     texts = {
         name: table[name].astype(object).map(_inert)
         for name in table.select_dtypes(exclude=["number", "bool"])

@@ -29,7 +29,7 @@ _FOOT = [
 ]
 _HTML = """\
 <table class="coefficients">
-<caption>{{ table.caption }}</caption>
+<caption>{{ table.heading }}</caption>
 <thead><tr><td></td>
 {%- for name in table.models %}<th scope="col">{{ name }}</th>{% endfor %}</tr></thead>
 {% for rows in groups %}
@@ -68,6 +68,11 @@ class CoefficientTable:
     name: str  # of its files
     caption: str
     models: Mapping[str, Regression]
+    simulated: bool = False
+
+    @property
+    def heading(self) -> str:
+        return "Simulated data. " * self.simulated + self.caption
 
     def __post_init__(self) -> None:
         for name, model in self.models.items():
@@ -103,7 +108,7 @@ class CoefficientTable:
         lines = [
             r"\begin{table}[htbp]",
             r"\centering\small",
-            rf"\caption{{{escaped(self.caption)}}}",
+            rf"\caption{{{escaped(self.heading)}}}",
             r"\smallskip",
             r"\makebox[\linewidth]{%",  # stays centred if it is wider than the text
             rf"\begin{{tabular}}{{@{{}}l{'c' * len(self.models)}}}",
@@ -125,7 +130,7 @@ class CoefficientTable:
         if not self.name or Path(self.name).name != self.name:
             raise InputError(f"A table's name must be a plain file name, not {self.name!r}.")
         path = writable_folder(folder)
-        write_table(path / f"{self.name}.csv", self._numbers())
+        write_table(path / f"{self.name}.csv", self._numbers(), self.simulated)
         write_text(path / f"{self.name}.html", self._render(_PAGE))
         write_text(path / f"{self.name}.tex", self.latex())
 
@@ -137,7 +142,7 @@ class CoefficientTable:
             "  ".join([label.ljust(first), *map(str.center, cells, widths)]).rstrip()
             for label, cells in rows
         ]
-        return "\n".join([textwrap.fill(self.caption, 100), *lines, self.legend])
+        return "\n".join([textwrap.fill(self.heading, 100), *lines, self.legend])
 
     def _repr_html_(self) -> str:
         return self.html()

@@ -117,7 +117,8 @@ def _is_structural(column: str) -> bool:
 def key_names(table: Table, column: str) -> "Integers | pd.Categorical[str]":
     """Whole numbers if all names are plain ones, and text otherwise."""
     codes, names = table.labels(column)
-    table.require(codes != names.index(""), column, f"leaves this row without a {column}.")
+    nameless = [bool(re.fullmatch(r"|nan|n/a|#[a-z/0]+[!?]?", name.lower())) for name in names]
+    table.require(~np.array(nameless)[codes], column, f"leaves this row without a {column}.")
     if all(re.fullmatch(r"|0|-?[1-9]\d{0,17}", name) for name in names):
         return np.array([int(name or 0) for name in names], np.int64)[codes]
     return pd.Categorical.from_codes(codes, pd.Index(names)).remove_unused_categories()

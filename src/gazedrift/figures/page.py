@@ -41,7 +41,9 @@ class Page:
     def save(self, path: Path) -> None:
         """Write the page, with its figures and tables in folders beside it."""
         for name, table in self.tables.items():
-            write_table(writable_folder(path.parent / "tables") / f"{name}.csv", table)
+            write_table(
+                writable_folder(path.parent / "tables") / f"{name}.csv", table, self.simulated
+            )
         for section in self.sections:
             for block in section.blocks:
                 if isinstance(block, Plate):

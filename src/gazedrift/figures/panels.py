@@ -149,13 +149,15 @@ def people_panel(fit: Fit, parameter: str) -> Panel:
         conditions = [column for column in fit.by if column != "subject"]
         key: dict[str, Any] = {}
         groups = known.groupby(conditions, observed=True) if conditions else [((), known)]
-        for i, (label, rows) in enumerate(groups):
+        labels = list(fit.groups.groupby(conditions, observed=True).groups) if conditions else []
+        for label, rows in groups:
+            i = labels.index(label if len(label) > 1 else label[0]) if conditions else 0
             (points,) = axes.plot(
                 rows["place"], rows["estimate"], MARKERS[i % 7], markersize=2.5,
                 color=COLOURS[i % 7] if conditions else "black",
             )  # fmt: skip
             if conditions and i < _MOST_SERIES:
-                key[" " + _short("/".join(map(str, label)))] = points
+                key[f"{_short('/'.join(conditions))} {_short('/'.join(map(str, label)))}"] = points
         if parameter == "theta":
             axes.axhline(1, color="0.3", linestyle="--", linewidth=0.8)
             axes.annotate(

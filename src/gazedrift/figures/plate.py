@@ -91,7 +91,7 @@ class Plate:
             figure.set_layout_engine("none")  # the layout is known by now, and is slow to find
             with replacing(folder / f"{self.name}.pdf") as path:
                 figure.savefig(path, metadata={"CreationDate": None})
-        write_table(folder / f"{self.name}.csv", self.table())
+        write_table(folder / f"{self.name}.csv", self.table(), self.simulated)
 
     def svgs(self) -> Iterator[tuple[Panel, bytes]]:
         """Each panel by itself, so that a page can arrange them to suit the screen."""

@@ -12,10 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.linalg import solve_triangular
 
-from gazedrift.arrays import Floats, Integers
+from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.inference.group_priors import NODES, REACH
 
-_SQUASH = 5.0  # standard deviations
+_WALL = 100.0
 
 
 class Gaussians(NamedTuple):
@@ -27,8 +27,9 @@ class Gaussians(NamedTuple):
 
 
 class Polynomials(NamedTuple):
-    """What each person's log-likelihood adds to its quadratic. Far away it levels off."""
+    """Each person's log-likelihood within a ball. Outside it, a steep wall keeps the sampler in."""
 
+    exponentiated: Booleans  # a log-likelihood is nearly polynomial in d, but not in its logarithm
     centre: Floats
     whitening: Floats
     factors: Floats  # [factor, 1 + coordinate, term]: picks each term's factors
@@ -91,27 +92,32 @@ def unfold(position: Any, structure: Structure) -> Draw:
     )
 
 
-def terms(coordinates: Any, polynomials: Polynomials) -> Any:
+def in_ball(coordinates: Any, polynomials: Polynomials) -> tuple[Any, Any]:
+    """Each person's whitened coordinates, in which the ball has radius 1, and their length."""
+    natural = jnp.exp(jnp.where(polynomials.exponentiated, coordinates, 0.0))
+    warped = jnp.where(polynomials.exponentiated, natural, coordinates)
+    white = jnp.matvec(polynomials.whitening, warped - polynomials.centre)
+    return white, jnp.sqrt(jnp.vecdot(white, white) + 1e-30)
+
+
+def terms(white: Any, factors: Any) -> Any:
     """As [person, term]."""
-    white = jnp.matvec(polynomials.whitening, coordinates - polynomials.centre)
-    extended = jnp.pad(
-        jnp.tanh(white / _SQUASH) * _SQUASH / 2, ((0, 0), (1, 0)), constant_values=1.0
-    )
-    product = extended @ polynomials.factors[0]
-    for factor in polynomials.factors[1:]:
+    extended = jnp.pad(white, ((0, 0), (1, 0)), constant_values=1.0)
+    product = extended @ factors[0]
+    for factor in factors[1:]:
         product *= extended @ factor
     return product
 
 
-def interpolated(coordinates: Any, gaussians: Gaussians, polynomials: Polynomials | None) -> Any:
+def interpolated(coordinates: Any, gaussians: Any, polynomials: Polynomials | None) -> Any:
     """Each person's log-likelihood, up to a constant."""
-    step = coordinates - gaussians.centre
-    value = jnp.vecdot(gaussians.gradient - jnp.matvec(gaussians.information, step) / 2, step)
-    return (
-        value
-        if polynomials is None
-        else value + jnp.vecdot(terms(coordinates, polynomials), polynomials.weights)
-    )
+    if polynomials is None:
+        step = coordinates - gaussians.centre
+        return jnp.vecdot(gaussians.gradient - jnp.matvec(gaussians.information, step) / 2, step)
+    white, radius = in_ball(coordinates, polynomials)
+    beyond = jnp.maximum(radius, 1)
+    inside = terms(white / beyond[:, None], polynomials.factors)
+    return jnp.vecdot(inside, polynomials.weights) - _WALL * jnp.log(beyond) ** 2
 
 
 @jax.jit

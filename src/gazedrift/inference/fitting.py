@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from gazedrift.arrays import Floats, Integers
 from gazedrift.data.recording import Recording
-from gazedrift.errors import InputError, LimitError, unknown_name
+from gazedrift.errors import InputError, LimitError, listed, unknown_name
 from gazedrift.inference import verdict
 from gazedrift.inference.estimation import COLUMNS, FIXED, Estimate, estimates
 from gazedrift.inference.formulas import Design, Formulas, parse_all
@@ -21,7 +21,15 @@ from gazedrift.inference.regressed import Regressed, Row
 from gazedrift.inference.result import Fit, excluded_from
 from gazedrift.inference.surface import Climbable, Group, Surface
 from gazedrift.inference.workers import Progress, run_pieces
-from gazedrift.models.protocol import Batched, Checked, Model, Params, TrialBeyondLimits
+from gazedrift.models.protocol import (
+    Batched,
+    Checked,
+    Likelihood,
+    Model,
+    Params,
+    Remembering,
+    TrialBeyondLimits,
+)
 from gazedrift.models.verbs import likelihood_of
 
 MOST_STARTS = 10_000
@@ -78,6 +86,7 @@ def fit(
         raise InputError(f"starts must be a whole number from 1 to {MOST_STARTS}, not {starts!r}.")
     priors = applicable(priors, likelihood, fixed)
     groups = _groups(data, columns, np.flatnonzero(counted))
+    _require_whole_runs(likelihood, fixed, groups, columns)
     designs = _designs(formulas, likelihood, fixed, data, columns) if formulas else {}
     climbed = Regressed(likelihood, designs, data.trials, list(priors)) if designs else likelihood
 
@@ -148,6 +157,22 @@ def _groups(data: Recording, columns: list[str], usable: Integers) -> list[Integ
     grouped = data.trials.iloc[usable].groupby(columns, observed=True)
     number = grouped.ngroup().to_numpy()
     return np.split(usable[np.argsort(number, kind="stable")], np.cumsum(np.bincount(number))[:-1])
+
+
+def _require_whole_runs(
+    likelihood: Likelihood, fixed: Checked, groups: list[Integers], by: list[str]
+) -> None:
+    """Groups that share a run have no separate likelihoods: each is taught by the others."""
+    if len(groups) > 1 and isinstance(likelihood, Remembering):
+        rows = np.concatenate(groups)
+        number = np.repeat(np.arange(len(groups)), [len(each) for each in groups])[:, None] * 1.0
+        for search in likelihood.searches(fixed):
+            if likelihood.take(rows).carries_over(search.name, number):
+                raise InputError(
+                    f"{listed([name for name in by if name != 'subject'], 'or')} changes while a "
+                    "person learns, so its levels cannot be fitted apart. Fit by subject with a "
+                    f"formula, such as '{search.name} ~ {by[-1]}'."
+                )
 
 
 def _designs(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Floats
+from gazedrift.arrays import Booleans, Floats
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError
 from gazedrift.inference import linear
@@ -73,8 +73,8 @@ class Hierarchy:
         self._first = np.searchsorted(self.person[self._order], np.arange(len(people)))
         self._bases: dict[str, Basis] = {}
         self._places: dict[str, slice] = {}
-        maps = [self._localise(name, part, data.trials) for name, part in self.parts.items()]
-        both = np.concatenate(maps, axis=1)
+        local = [self._localise(name, part, data.trials) for name, part in self.parts.items()]
+        both, self.logarithmic = (np.concatenate(each, axis=1) for each in zip(*local, strict=True))
         self.from_coefficients, self.from_effects = np.split(both, [self.coefficients], axis=2)
 
     @property
@@ -126,25 +126,29 @@ class Hierarchy:
         self.parts[search.name] = Part(search, design, to_terms, sizes, fixed, random)
         self.coefficients, self.effects = fixed.stop, random.stop
 
-    def _localise(self, name: str, part: Part, trials: pd.DataFrame) -> Floats:
-        """Find the few directions in which each person's own trials can differ."""
+    def _localise(self, name: str, part: Part, trials: pd.DataFrame) -> tuple[Floats, Booleans]:
+        """Find the few directions in which each person's own trials can differ.
+
+        Where it can be, a coordinate is simply the linked value in one of their conditions.
+        """
         x, z = part.design.columns(trials)
         columns = np.column_stack([x @ part.to_terms, z / part.sizes])
-        basis = np.zeros(columns.shape)
-        maps = np.zeros((len(self.people), columns.shape[1], self.coefficients + self.effects))
+        basis, cells = np.zeros(columns.shape), np.zeros((len(self.people), columns.shape[1]), bool)
+        maps = np.zeros((*cells.shape, self.coefficients + self.effects))
         places = np.r_[part.fixed, self.coefficients + np.r_[part.random]]
-        rank = 1
         for i, rows in enumerate(np.split(self._order, self._first[1:])):
+            distinct, which = np.unique(columns[rows], axis=0, return_inverse=True)
             left, strengths, right = np.linalg.svd(
-                columns[rows] / np.sqrt(len(rows)), full_matrices=False
+                distinct / np.sqrt(len(distinct)), full_matrices=False
             )
-            own = int((strengths > 1e-9 * strengths[0]).sum())
-            basis[rows, :own] = left[:, :own] * np.sqrt(len(rows))
-            maps[i][:own, places] = strengths[:own, None] * right[:own]
-            rank = max(rank, own)
+            rank = int((strengths > 1e-9 * strengths[0]).sum())
+            if rank == len(distinct):
+                basis[rows, which], maps[i][:rank, places], cells[i, :rank] = 1, distinct, True
+            else:
+                basis[rows, :rank] = left[which, :rank] * np.sqrt(len(distinct))
+                maps[i][:rank, places] = strengths[:rank, None] * right[:rank]
+        rank = int(basis.any(axis=0).sum())
         begin = sum(each.columns.shape[1] for each in self._bases.values())
-        self._bases[name], self._places[name] = (
-            Basis(basis[:, :rank].copy(), part.link),
-            slice(begin, begin + rank),
-        )
-        return maps[:, :rank]
+        self._bases[name] = Basis(basis[:, :rank].copy(), part.link)
+        self._places[name] = slice(begin, begin + rank)
+        return maps[:, :rank], cells[:, :rank] & (part.link.kind == "log")

@@ -68,8 +68,8 @@ def lines(posterior: "Posterior") -> list[str]:
         result.append(
             "Each person's likelihood was interpolated, and checked against the true one at "
             f"{check['draws']} draws. Its error has an SD of {check['error']:.2g} in all, and at "
-            f"most {check['person_error']:.2g} for one person. Correcting it would move no group "
-            f"value by over {check['group_shift']:.2g} of its posterior SD."
+            f"most {check['person_error']:.2g} for one person. Correcting it would move no "
+            f"posterior mean by over {check['shift']:.2g} of its SD."
         )
     return result
 

@@ -1,7 +1,6 @@
 """Hierarchical Bayesian inference."""
 
 import logging
-import math
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
@@ -13,11 +12,11 @@ from gazedrift.arrays import Floats
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError
 from gazedrift.inference import approximation, density, nuts
-from gazedrift.inference.approximation import Check
 from gazedrift.inference.density import Draw, Gaussians, Polynomials, Structure
 from gazedrift.inference.formulas import Formulas
 from gazedrift.inference.group_priors import GroupPriors, group_priors
 from gazedrift.inference.hierarchy import Hierarchy
+from gazedrift.inference.interpolation import MOST_COORDINATES, Check, Interpolation
 from gazedrift.inference.nuts import Chains, Effort
 from gazedrift.inference.posterior import Posterior
 from gazedrift.inference.priors import Priors
@@ -28,8 +27,8 @@ from gazedrift.models.verbs import likelihood_of
 
 DRAWS = 500
 MOST_VALUES = 200_000_000  # draws times coordinates
-_CHECKED = 150  # draws
-_PILOT = Effort(chains=1, tune=120, draws=250, target_accept=0.8)
+_ATTEMPTS = 3
+_PILOT = Effort(chains=1, tune=80, draws=200, target_accept=0.8)
 _LOG = logging.getLogger("gazedrift")
 
 
@@ -124,48 +123,39 @@ class _Sampler:
         self._hierarchy, self._group, self._progress = hierarchy, len(priors.tables), progress
         self._seeds = np.random.default_rng(seed)
         self._structure, self._mode = approximation.near_the_mode(hierarchy, priors)
+        self._interpolation: Interpolation | None = None
         self._polynomials: Polynomials | None = None
 
     def interpolate(self) -> None:
-        """Fit polynomials around draws from the Gaussians."""
-        if self._hierarchy.from_effects.shape[1] <= approximation.MOST_COORDINATES:
-            self._refit(self._unfolded(self._chains(self._interpolated, _PILOT, None)))
+        """Fit polynomials around draws from the Gaussians, and then around draws from those."""
+        if self._hierarchy.from_effects.shape[1] <= MOST_COORDINATES:
+            self._interpolation = Interpolation(self._hierarchy, self._seeds)
+            for _ in range(2):
+                self._refine(self._unfolded(self._chains(self._interpolated, _PILOT, None)))
 
     def run(self, effort: Effort) -> tuple[Draw, dict[str, np.ndarray], Check | None]:
-        for attempt in range(2 * (self._polynomials is not None)):
+        for attempt in range(_ATTEMPTS):
+            if self._interpolation is None or self._polynomials is None:
+                break
             chains = self._chains(self._interpolated, effort, self._progress)
-            found = self._unfolded(chains)
-            if (check := self._check(found, chains)).passed:
+            found, group = self._unfolded(chains), np.vstack(chains.positions)[:, : self._group]
+            check = self._interpolation.check(
+                self._polynomials, np.vstack(found.coordinates), group
+            )
+            if check.passed:
                 return found, chains.statistics, check
-            if attempt == 0:
-                self._refit(found)
+            if attempt + 1 < _ATTEMPTS:
+                self._refine(found)
             else:
-                _LOG.warning(
-                    "The interpolation failed its check, so the true likelihood is sampled."
-                )
-                self._polynomials = None
+                _LOG.warning("The interpolation failed its check, so the true likelihood is used.")
+                self._interpolation = None
         chains = self._chains(self._exact, effort, self._progress)
         return self._unfolded(chains), chains.statistics, None
 
-    def _refit(self, found: Draw) -> None:
-        points = found.coordinates.reshape(-1, *found.coordinates.shape[2:])
+    def _refine(self, found: Draw) -> None:
+        assert self._interpolation is not None
         self._polynomials = jax.device_put(
-            approximation.interpolate(self._hierarchy, self._structure.gaussians, points)
-        )
-
-    def _check(self, found: Draw, chains: Chains) -> Check:
-        assert self._polynomials is not None
-        count = math.prod(chains.positions.shape[:2])
-        some = np.unravel_index(
-            np.linspace(0, count - 1, min(_CHECKED, count)).astype(int), chains.positions.shape[:2]
-        )
-        group = chains.positions[some][:, : self._group]
-        return approximation.check(
-            self._hierarchy,
-            self._structure.gaussians,
-            self._polynomials,
-            found.coordinates[some],
-            group,
+            self._interpolation.refined(np.vstack(found.coordinates))
         )
 
     def _chains(

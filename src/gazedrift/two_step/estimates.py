@@ -9,7 +9,7 @@ from gazedrift.inference.estimation import FIXED, UNDETERMINED
 from gazedrift.inference.result import Fit
 from gazedrift.kernels.learning import first_value
 from gazedrift.two_step.hybrid import Learner
-from gazedrift.two_step.steps import Steps
+from gazedrift.two_step.steps import INPUT_ROW, Steps
 
 MODEL_FREE, MODEL_BASED = GROUPS = ("model-free", "model-based")
 
@@ -17,7 +17,7 @@ MODEL_FREE, MODEL_BASED = GROUPS = ("model-free", "model-based")
 def learned_values(fit: Fit) -> pd.DataFrame:
     """The learner's values before each trial, and its prediction errors in it.
 
-    There is one row for each row that was read, with a DataFrame's own index, and with NaN for
+    There is one row for each row that was read (a file's empty ones aside), with a DataFrame's own index, and with NaN for
     excluded trials. For simulated data there is one for each trial.
 
     Columns end in the symbol's number: `q_free_*` and `q_based_*` are the two systems' first-stage
@@ -25,10 +25,11 @@ def learned_values(fit: Fit) -> pd.DataFrame:
     `error1` and `error2` are the two stages' prediction errors.
     """
     steps = steps_of(fit)
-    table = steps.trials[steps.keys].join(values_by_trial(fit))
-    if steps.input_rows is None:
-        return table
-    return steps.input_rows.merge(table, how="left").set_axis(steps.input_rows.index)
+    values, rows = values_by_trial(fit), steps.input_rows
+    if rows is None or INPUT_ROW not in steps.trials:
+        return pd.concat([steps.trials[steps.keys], values], axis=1)
+    found = values.set_axis(pd.Index(steps.trials[INPUT_ROW])).reindex(rows[INPUT_ROW].fillna(-1))
+    return rows.drop(columns=INPUT_ROW).assign(**{name: found[name].to_numpy() for name in found})
 
 
 def values_by_trial(fit: Fit) -> pd.DataFrame:
@@ -69,10 +70,14 @@ def people_by_trial(fit: Fit) -> pd.DataFrame:
     return trials[["subject"]].merge(groups(fit), how="left").set_axis(trials.index)
 
 
-def main_trials(steps: Steps) -> Booleans:
-    """The supplement's gaze analyses are of condition 1: the trials without colours, if any."""
-    colored = steps.colored
-    return colored if colored.all() else ~colored
+def main_trials(steps: Steps, stage: int | None = None) -> Booleans:
+    """The supplement's analyses are of condition 1: the trials without colours, if there are any.
+
+    With a stage, only those of runs in which its gaze was recorded.
+    """
+    possible = np.ones(len(steps.trials), bool) if stage is None else steps.tracked(stage)
+    plain = possible & ~steps.colored
+    return plain if plain.any() else possible
 
 
 def parameter_summary(fit: Fit) -> pd.DataFrame:

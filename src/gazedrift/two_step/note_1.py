@@ -38,7 +38,7 @@ def quantile_fits(
     if not timed.any():
         raise InputError(f"The quantile fit needs response times, in a column rt{stage}.")
     watched = np.diff(steps.looks(stage).first) > 0
-    data = choices(fit, stage).select((main_trials(steps) & timed)[watched])
+    data = choices(fit, stage).select((main_trials(steps, stage) & timed)[watched])
     first, second = (
         (MODEL_FREE, MODEL_BASED) if data.trials["group"].nunique() > 1 else ("all",) * 2
     )

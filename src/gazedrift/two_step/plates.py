@@ -88,10 +88,10 @@ def gaze_figure(fit: Fit, stage: int = 1, everyone: bool = True) -> Plate:
     steps = steps_of(fit)
     if not steps.has_gaze(stage):
         raise InputError(f"These data have no gaze on the symbols of stage {stage}.")
-    whole, main = gaze_measures(fit, stage), main_trials(steps)
+    whole, main = gaze_measures(fit, stage), main_trials(steps, stage)
     whole["group"] = whole["group"].astype(object).fillna(ALL)
     kept = everyone | whole["subject"].isin(whole["subject"][main][usual_lookers(whole[main])])
-    rows, colored = whole[main & kept], whole[steps.colored & kept]
+    rows, colored = whole[main & kept], whole[steps.colored & steps.tracked(stage) & kept]
     seen, several = rows[rows["gazes"] > 0], rows[rows["gazes"] > 1]
     towards_last = np.where(seen["last_b"] == 1, seen["q"], -seen["q"])
     unequal = seen[seen["q"].abs() > 1e-12]

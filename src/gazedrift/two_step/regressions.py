@@ -16,7 +16,6 @@ from gazedrift.errors import listed, unknown_name
 from gazedrift.inference.result import Fit
 from gazedrift.two_step.estimates import GROUPS, MODEL_BASED, main_trials, steps_of
 from gazedrift.two_step.measures import gaze_measures, usual_lookers
-from gazedrift.two_step.stay import labelled
 
 By = Literal["group", "w"] | None
 _OUTLYING = 50  # times the others' typical slope
@@ -61,7 +60,7 @@ def first_gaze_regression(fit: Fit) -> CoefficientTable:
             else "Nobody's own slope is an outlier."
         )
     )
-    return CoefficientTable("first_gaze", labelled(caption, fit.data), models)
+    return CoefficientTable("first_gaze", caption, models, fit.data.simulated)
 
 
 def choice_regression(
@@ -136,13 +135,13 @@ def choice_tables(fit: Fit) -> dict[str, CoefficientTable]:
             heading = f"Second-stage choices{which}, after Supplementary Table {number}."
             tables.append((f"second_choice_{kind}".rstrip("_"), heading, _by_group(part)))
     return {
-        name: CoefficientTable(name, labelled(f"{heading} {_CHOICES}", steps), models)
+        name: CoefficientTable(name, f"{heading} {_CHOICES}", models, steps.simulated)
         for name, heading, models in tables
     }
 
 
 def _main(fit: Fit, stage: int) -> pd.DataFrame:
-    return gaze_measures(fit, stage)[main_trials(fit.data)]
+    return gaze_measures(fit, stage)[main_trials(fit.data, stage)]
 
 
 def _contrasts(rows: pd.DataFrame) -> list[By]:

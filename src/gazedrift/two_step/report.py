@@ -58,7 +58,7 @@ def contents(
         "parameter_summary": summary,
     }
     for name, table in tables.items():
-        write_table(folder / f"{name}.csv", table)
+        write_table(folder / f"{name}.csv", table, steps.simulated)
     progress(1, 5)
 
     repeats = min(repeats, -(-_ENOUGH_SIMULATED // len(steps.trials)))
@@ -95,7 +95,7 @@ def _descriptives(steps: Steps) -> pd.DataFrame:
             rows.append(
                 (
                     f"no_gaze_stage_{stage}",
-                    100 * (steps.looks(stage).decision_time == 0).mean(),
+                    100 * (steps.looks(stage).decision_time == 0)[steps.tracked(stage)].mean(),
                     "%",
                 )
             )
@@ -119,10 +119,24 @@ def _gaze_sections(own: Fit) -> list[Section]:
     stages = [stage for stage in STAGES if own.data.has_gaze(stage)]
     looking: list[Block] = [plates.gaze_figure(own, stage) for stage in stages]
     looking.insert(1, plates.gaze_figure(own, stages[0], everyone=False))
+    looking[:0] = [text for stage in stages for text in _coverage(own.data, stage)]
     if 1 in stages:
         looking.append(regressions.first_gaze_regression(own))
     choosing: list[Block] = [_SINGULAR, *regressions.choice_tables(own).values()]
     return [Section("Gaze", looking), Section("Gaze and choice", choosing)]
+
+
+def _coverage(steps: Steps, stage: int) -> list[str]:
+    """Which trials the analyses of gaze leave out."""
+    used, subject = estimates.main_trials(steps, stage), steps.trials["subject"]
+    absent, lines = subject[~subject.isin(subject[used])].unique(), []
+    if (steps.tracked(stage) & ~used).any() and stage == 1:
+        lines.append("As in the paper, gaze is analysed in the trials without colours.")
+    if len(absent):
+        lines.append(
+            f"Left out of stage {stage}, with no gaze recorded in such trials: subject {listed(absent)}."
+        )
+    return lines
 
 
 def _quantile_section(own: Fit, seed: int) -> Section:

@@ -57,7 +57,10 @@ class StepsSimulator:
         if not isinstance(gaze, Looking | None):
             raise InputError("In the two-step task, gaze must be a two_step.Looking(...).")
         self.params = model.check(params, count, bool(self.data.colored.any()), complete=True)
+        self.untracked = []  # stages in which the data have no gaze to imitate
         if gaze is None and isinstance(model, HybridADDM):
+            if self.data.has_gaze():
+                self.untracked = [stage for stage in STAGES if not self.data.has_gaze(stage)]
             gaze = Looking.of(self.data) if self.data.has_gaze() else Looking()
         self.gaze, self.shares = gaze, (gaze or Looking()).shares(count)
         self.rest = np.column_stack([_non_decision(self.data, n, non_decision) for n in STAGES])
@@ -157,6 +160,7 @@ class _Study:
         if not self.shared.gaze:
             return choice
         watched = live & (rng.random(len(rows)) >= self.shares["no_gaze"][rows])
+        watched &= stage not in self.shared.untracked
         compares = watched & ~planned & isinstance(model, HybridADDM)
         if isinstance(model, HybridADDM) and compares.any():
             process, which = (
@@ -194,6 +198,8 @@ class _Study:
             tables.append(pd.DataFrame({"stage": stage, "gaze": region, "duration": duration}, row))
             if self.shared.gaze:
                 spent = np.bincount(row, duration, len(trials))
+                if stage in self.shared.untracked:
+                    continue
                 unseen = self.rng.choice(self.durations, len(trials))  # as long as one look
                 trials[f"rt{stage}"] = np.where(spent > 0, spent, unseen) + self.rest[:, stage - 1]
         looks = pd.concat(tables).sort_index(kind="stable")

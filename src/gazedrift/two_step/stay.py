@@ -25,7 +25,7 @@ def stay_regression(source: Fit | Steps) -> CoefficientTable:
         "(1 if common), after Supplementary Table 2. Mixed logits with all slopes random by person."
     )
     models = {name: _regression(pairs[rows]) for name, rows in _subsets(pairs).items()}
-    return CoefficientTable("stay", labelled(caption, _steps(source)), models)
+    return CoefficientTable("stay", caption, models, _steps(source).simulated)
 
 
 def stay_probabilities(source: Fit | Steps) -> pd.DataFrame:
@@ -68,10 +68,6 @@ def over_people(table: pd.DataFrame, cell: list[str], outcome: str) -> pd.DataFr
     own = table.groupby([*cell, unit.rename("unit")])[outcome].agg(["mean", "size"])
     summary = own.groupby(cell).agg(mean=("mean", "mean"), se=("mean", "sem"), n=("size", "sum"))
     return summary.assign(people=table.groupby(cell)["subject"].nunique()).reset_index()
-
-
-def labelled(caption: str, steps: Steps) -> str:
-    return "Simulated data. " * steps.simulated + caption
 
 
 def _steps(source: Fit | Steps) -> Steps:

@@ -16,6 +16,8 @@ COLORS = ["color_1", "color_2"]
 REWARD_CHANCES = ["p_reward_11", "p_reward_12", "p_reward_21", "p_reward_22"]  # state, then symbol
 REGIONS = ["1", "2", "color"]
 STAGES = (1, 2)
+INPUT_ROW = "input_row"  # ties a trial to what was read, whatever is edited later
+BLOCK_NUMBER = "block_number"  # the order of blocks that have names
 _WITHIN_RUN = ("block", "trial")
 
 
@@ -39,9 +41,15 @@ class Steps(Recording):
 
     @property
     def colored(self) -> Booleans:
-        """Which trials belong to a run with colour deviations, as in the paper's condition 2."""
+        """Which trials have colour deviations, as in the paper's condition 2."""
         run = runs(self.trials, self.keys)
-        return (np.bincount(run, colors(self.trials).any(axis=1)) > 0)[run]
+        given = self.trials.reindex(columns=COLORS).notna().any(axis=1).to_numpy()
+        return given & (np.bincount(run, colors(self.trials).any(axis=1)) > 0)[run]
+
+    def tracked(self, stage: int) -> Booleans:
+        """Which trials belong to a run in which that stage's gaze was recorded at all."""
+        run = runs(self.trials, self.keys)
+        return (np.bincount(run, np.diff(self.looks(stage).first)) > 0)[run]
 
     def has_gaze(self, stage: int | None = None) -> bool:
         on_symbols = self.fixations["gaze"].isin(REGIONS[:2])
@@ -121,16 +129,10 @@ def runs(trials: pd.DataFrame, keys: list[str]) -> Integers:
 
 
 def in_order_of_play(trials: pd.DataFrame, keys: list[str]) -> tuple[Integers, Integers]:
-    """The rows run by run, and where each run begins among them.
-
-    Blocks go by their numbers or, if they have names, by their first rows.
-    """
-    run = runs(trials, keys)
-    block: Integers = np.zeros(len(trials), int)
-    if "block" in keys and pd.api.types.is_numeric_dtype(trials["block"]):
-        block = trials["block"].to_numpy()
-    elif "block" in keys:
-        block = _numbered(trials, [*run_keys(keys), "block"])
+    """The rows run by run, and where each run begins among them."""
+    run, block = runs(trials, keys), np.zeros(len(trials))
+    if "block" in keys:
+        block = trials.get(BLOCK_NUMBER, trials["block"]).to_numpy(float)
     return np.lexsort((trials["trial"], block, run)), boundaries(np.bincount(run))
 
 

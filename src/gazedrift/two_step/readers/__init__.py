@@ -1,6 +1,7 @@
 """Reads two-step tables. A layout is a renaming of columns to the native ones."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from gazedrift.data.readers import listed_sources
 from gazedrift.data.table import Table, column_key
 from gazedrift.data.time_units import TimeUnit
 from gazedrift.errors import InputError, listed, unknown_name
-from gazedrift.two_step.readers import hbayesdm, kool2016, native
+from gazedrift.two_step.readers import assembly, hbayesdm, kool2016, native
 from gazedrift.two_step.steps import COLORS, Steps
 
 _SYNONYMS = {
@@ -51,7 +52,9 @@ def read(
         if name not in native.COLUMNS:
             raise unknown_name("native column", name, native.COLUMNS)
     mapping = {column_key(theirs): ours for ours, theirs in (columns or {}).items()}
-    codes = [column_key(code) for code in np.atleast_1d(np.array(missed, object))]
+    codes = [
+        re.sub(r"\.0+$", "", column_key(code)) for code in np.atleast_1d(np.array(missed, object))
+    ]
     parts = []
     for each in sources:
         table = _named(_opened(each, mapping, everyone), mapping)
@@ -59,7 +62,7 @@ def read(
         if isinstance(each, pd.DataFrame):
             part = part._replace(input_rows=_as_given(part.input_rows, each))
         parts.append(part)
-    return native.combine(
+    return assembly.combine(
         parts, keep_index=len(parts) == 1 and isinstance(sources[0], pd.DataFrame)
     )
 

@@ -11,7 +11,7 @@ from gazedrift.data.study import require_constant
 from gazedrift.data.table import MISSING, Table
 from gazedrift.data.time_units import TimeUnit, to_milliseconds
 from gazedrift.errors import InputError, listed
-from gazedrift.two_step import codes
+from gazedrift.two_step.readers import codes
 from gazedrift.two_step.steps import REGIONS, STAGES
 
 COLUMNS = ("stage", "gaze", "duration", "onset")
@@ -74,7 +74,12 @@ def _regions(table: Table, coding: codes.Coding) -> Integers:
     known = dict.fromkeys((*MISSING, "0", "-1"), -1) | {
         name: number % 2 for name, number in coding.numbers.items()
     }
-    found = np.array([2 if name.startswith(_BARS) else known.get(name, -2) for name in names])
+    found = np.array([known.get(name, 2 if name.startswith(_BARS) else -2) for name in names])
+    if "0" not in coding.numbers and "0" in names and 1 not in found and len(which) > 20:
+        problem = (
+            "seems to be a symbol, since the second is never looked at. Code gaze as choices are."
+        )
+        table.require(np.array(names)[which] != "0", "gaze", problem)
     table.require(
         found[which] != -2,
         "gaze",

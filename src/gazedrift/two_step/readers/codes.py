@@ -22,6 +22,11 @@ class Coding(NamedTuple):
     numbers: dict[str, int]
     note: str = ""
 
+    @classmethod
+    def noted(cls, table: Table, column: str, numbers: dict[str, int]) -> "Coding":
+        meanings = listed(f"{name} is {i + 1}" for name, i in numbers.items())
+        return cls(numbers, f"In {table.headers.get(column, column)}, {meanings}.")
+
     def of(self, table: Table, column: str) -> Integers:
         codes, names = labels(table, column)
         return np.array([self.numbers.get(name, -1) for name in names])[codes]
@@ -39,30 +44,42 @@ def symbols(table: Table, column: str, sizes: Sequence[int], missed: Sequence[st
     symbols count from 1.
     """
     codes, names = labels(table, column)
-    counts = pd.Series(np.array(names, object)[codes]).value_counts()
-    counts = counts[~counts.index.isin([*_MISSED, *missed])]
+    cells = pd.Series(np.array(names, object)[codes])
+    counts = cells[~cells.isin(_MISSED)].value_counts()
+    if len(counts) != sizes[0] or counts.min() < 0.1 * len(cells):  # or both are its symbols
+        counts = counts[~counts.index.isin(missed)]
     number = pd.to_numeric(counts.index.to_series(), errors="coerce").astype(float)
-    numeric = bool(number.notna().all())
-    found = list(number.sort_values().index) if numeric else sorted(counts.index)
-    if numeric and not missed and found != ["-1", "1"]:
+    found = list(number.sort_values().index) if number.notna().all() else sorted(counts.index)
+    if not missed and found != ["-1", "1"]:
         size = sizes[-1] if (number > 0).sum() > sizes[0] or number.max() == 3 else sizes[0]
-        skipped = number < 0 if number.max() < size else number <= 0
-        if skipped.any() and counts[skipped].max() > max(0.3 * len(codes), counts.min(), 10):
-            code = counts[skipped].idxmax()
-            wrong = np.array(names)[codes] == code
-            table.fail(wrong, column, f"is too frequent to stand for a missed trial. {_ADVICE}")
-        found = [name for name in found if not skipped[name]]
+        from_zero = number.notna().all() and number.max() < size
+        skipped = number.index[number < 0 if from_zero else number <= 0]
+        _require_rare(table, column, cells, list(skipped), found)
+        found = [name for name in found if name not in skipped]
     for size in sizes:
         for lowest in (1, 0):
             if set(found) <= (usual := {str(lowest + i): i for i in range(size)}).keys():
                 return Coding(usual)
     if len(found) not in sizes:
-        rarest = np.array(names)[codes] == counts[found].idxmin()
         problem = f"is one of the codes {listed(found)}, but there must be {listed(sizes, 'or')}."
-        table.fail(rarest, column, f"{problem} {_ADVICE}")
-    meanings = listed(f"{name} is {i + 1}" for i, name in enumerate(found))
-    note = f"In {table.headers.get(column, column)}, {meanings}."
-    return Coding({name: i for i, name in enumerate(found)}, note)
+        table.fail((cells == counts[found].idxmin()).to_numpy(), column, f"{problem} {_ADVICE}")
+    return Coding.noted(table, column, {name: i for i, name in enumerate(found)})
+
+
+def _require_rare(
+    table: Table, column: str, cells: pd.Series, skipped: list[str], found: list[str]
+) -> None:
+    """A code is no missed trial if someone has it often, and more often than some symbol."""
+    for code in skipped if len(found) > 2 else ():
+        counts = cells.groupby(table.labels("subject")[0]).value_counts().unstack(fill_value=0)
+        often = counts[code] > np.maximum(0.15 * counts.sum(axis=1), 10)
+        lacking = (counts[[name for name in found if name not in skipped]] == 0).any(axis=1)
+        if (often & lacking).any() or counts[code].sum() > max(0.3 * len(cells), 10):
+            raise InputError(
+                f"{table.source}, column {table.headers.get(column, column)!r}: it is unclear "
+                f"which of the codes {listed(found)} are symbols, since {code} is too frequent "
+                f"for a missed trial. Code everyone's choices alike. {_ADVICE}"
+            )
 
 
 def flags(table: Table, column: str, rows: Booleans, yes: str = "1", no: str = "0") -> Booleans:
