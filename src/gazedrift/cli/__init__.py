@@ -11,6 +11,7 @@ from gazedrift.cli.fit import fit
 from gazedrift.cli.fit_quantiles import fit_quantiles
 from gazedrift.cli.report import report
 from gazedrift.cli.reproduce import reproduce
+from gazedrift.cli.sample import sample
 from gazedrift.cli.simulate import simulate
 from gazedrift.cli.two_step import two_step
 from gazedrift.errors import InputError
@@ -21,7 +22,7 @@ app = App(
     version=__version__,
     result_action="return_value",
 )
-for command in (demo, fit, fit_quantiles, report, reproduce, simulate, two_step):
+for command in (demo, fit, fit_quantiles, report, reproduce, sample, simulate, two_step):
     app.command(command)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter, validators
 
@@ -12,6 +12,7 @@ import gazedrift as gd
 from gazedrift.errors import InputError
 
 Repeatable = Annotated[list[str] | None, Parameter(negative="")]
+Switch = Annotated[bool, Parameter(negative="")]
 Files = Annotated[list[Path], Parameter(negative="")]
 Repeats = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 Seed = Annotated[int | None, Parameter(validator=validators.Number(gte=0))]
@@ -32,7 +33,7 @@ class Reading:
 @Parameter(name="*", group="Model")
 @dataclass(frozen=True, kw_only=True)
 class Modelling:
-    bias: Annotated[bool, Parameter(negative="")] = False
+    bias: Switch = False
     """Also estimate a head start for the first of two options."""
     motor: float = 0
     """Leave out this many ms at the end of each trial's gaze."""
@@ -42,6 +43,16 @@ class Modelling:
     def model(self) -> "gd.ADDM":
         return gd.ADDM(bias=self.bias, motor=self.motor, resolution=self.resolution)
 
+    def model_and_data(
+        self, files: list[Path], reading: Reading, two_step: bool, joint: bool
+    ) -> tuple[Any, Any]:
+        if not (two_step or joint):
+            return self.model(), reading.read(files)
+        if not joint and self != Modelling():
+            raise InputError("The options of the aDDM need --joint, and not only --two-step.")
+        model = gd.two_step.HybridADDM(addm=self.model()) if joint else gd.two_step.Hybrid()
+        return model, gd.two_step.read(files, time_unit=reading.time_unit)
+
 
 @Parameter(name="*", group="Fit")
 @dataclass(frozen=True, kw_only=True)
@@ -50,11 +61,20 @@ class Fitting:
     """Fit each level of this column separately, as in `--by subject`. May be repeated."""
     fix: Repeatable = None
     """Hold a parameter at a value, as in `--fix theta=1`. May be repeated."""
+    formula: Repeatable = None
+    """Let a parameter depend on columns, as in `--formula "theta ~ condition"`. May be repeated."""
 
     def fit(self, model: "gd.ADDM", data: "gd.Data", otherwise_by: str | None = None) -> "gd.Fit":
         fixed = assignments("--fix", self.fix)
         with progress_bar("Fitting") as progress:
-            return gd.fit(model, data, by=self.by or otherwise_by, fix=fixed, progress=progress)
+            return gd.fit(
+                model,
+                data,
+                by=self.by or otherwise_by,
+                fix=fixed,
+                formulas=self.formula,
+                progress=progress,
+            )
 
 
 def assignments(option: str, given: list[str] | None) -> dict[str, float]:

@@ -6,11 +6,17 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import gazedrift as gd
-from gazedrift.cli.options import Files, Fitting, Repeatable, Seed, assignments, progress_bar
+from gazedrift.cli.options import (
+    Files,
+    Fitting,
+    Repeatable,
+    Seed,
+    Switch,
+    assignments,
+    progress_bar,
+)
 from gazedrift.cli.report import write_report
 from gazedrift.errors import InputError
-
-Switch = Annotated[bool, Parameter(negative="")]
 
 
 def two_step(
@@ -67,6 +73,7 @@ def two_step(
     with progress_bar("Fitting") as progress:
         fit = gd.fit(
             model, steps, by=fitting.by or each_person(steps), fix=fixed, starts=starts,
+            formulas=fitting.formula,
             priors=model.priors() if priors else None, progress=progress,
         )  # fmt: skip
     write_report(fit, path, 50, seed, summary=str(fit))

@@ -1,7 +1,8 @@
 """Figures for a journal, and the page that reports them."""
 
+from gazedrift.figures.forest import forest_plate
 from gazedrift.figures.page import Page, Section
-from gazedrift.figures.panels import curve_panel, paths_panel, people_panel
+from gazedrift.figures.panels import curve_panel, paths_panel
 from gazedrift.figures.plate import Panel, Plate
 from gazedrift.figures.sections import (
     curve_plates,
@@ -17,9 +18,9 @@ __all__ = [
     "Section",
     "curve_panel",
     "curve_plates",
+    "forest_plate",
     "methods_section",
     "paths_panel",
-    "people_panel",
     "statistics",
     "statistics_sections",
 ]

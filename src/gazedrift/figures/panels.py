@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
@@ -16,7 +17,6 @@ from gazedrift.analysis.curve import Curve
 from gazedrift.data.data import Data
 from gazedrift.errors import InputError, unknown_name
 from gazedrift.figures.plate import Panel
-from gazedrift.inference.result import Fit
 
 # Okabe and Ito's colours, which stay distinct with any colour blindness; shapes repeat them.
 COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -57,7 +57,7 @@ def curve_panel(
             key = _draw_shares(axes, table, shown)
         else:
             key = _draw_single(axes, curve, table, shown, comparison.models)
-        left = _short(comparison.options[0])
+        left = short(comparison.options[0])
         axes.set_xlabel(axis_label(curve.x_label, left))
         axes.set_ylabel(axis_label(curve.y_label, left))
         if curve.ticks:
@@ -72,8 +72,17 @@ def curve_panel(
     return Panel(curve.name, curve.description, table, draw)
 
 
-def _short(name: str) -> str:
-    return name if len(name) <= 14 else name[:13] + "…"
+def short(name: str, most: int = 14) -> str:
+    return name if len(name) <= most else name[: most - 1] + "…"
+
+
+def parameter_axis(axis: Axis, parameter: str) -> None:
+    """Label it with the unit, which for d includes a power of ten."""
+    reach = np.abs(axis.get_view_interval()).max()
+    power = int(np.floor(np.log10(reach))) if parameter == "d" else 0
+    if power:
+        axis.set_major_formatter(lambda value, _: f"{round(value / 10.0**power, 9):g}")
+    axis.set_label_text(_UNITS.get(parameter, parameter).format(str(power).translate(_RAISED)))
 
 
 def axis_label(text: str, left: str = "") -> str:
@@ -117,7 +126,7 @@ def _draw_shares(axes: Axes, table: pd.DataFrame, shown: list[str]) -> dict[str,
     many = table["series"].nunique() > _MOST_SERIES
     for i, (series, rows) in enumerate(table.groupby("series", sort=False)):
         observed, colour = rows[rows["source"] == DATA], "0.45" if many else COLOURS[i]
-        key["each position" if many else f" {_short(str(series))}"] = axes.errorbar(
+        key["each position" if many else f" {short(str(series))}"] = axes.errorbar(
             observed["x"], observed["mean"], observed["se"], marker="." if many else MARKERS[i],
             linestyle="none" if shown else "-", color=colour, markersize=3, elinewidth=0.7,
         )  # fmt: skip
@@ -136,45 +145,6 @@ def _draw_shares(axes: Axes, table: pd.DataFrame, shown: list[str]) -> dict[str,
     axes.set_ylim(0, 1.5 * max([*table["mean"], 0.1]))
     axes.set_yticks([tick for tick in axes.get_yticks() if tick <= min(axes.get_ylim()[1], 1.001)])
     return key
-
-
-def people_panel(fit: Fit, parameter: str) -> Panel:
-    """Each group's estimate with its 95% interval, in order of size."""
-    table = fit.table[fit.table["parameter"] == parameter].sort_values("estimate")
-
-    def draw(axes: Axes) -> None:
-        known = table[table["status"] != "undetermined"]
-        known = known.assign(place=np.arange(1, len(known) + 1))
-        axes.vlines(known["place"], known["low"], known["high"], color="0.65", linewidth=0.7)
-        conditions = [column for column in fit.by if column != "subject"]
-        key: dict[str, Any] = {}
-        groups = known.groupby(conditions, observed=True) if conditions else [((), known)]
-        labels = list(fit.groups.groupby(conditions, observed=True).groups) if conditions else []
-        for label, rows in groups:
-            i = labels.index(label if len(label) > 1 else label[0]) if conditions else 0
-            (points,) = axes.plot(
-                rows["place"], rows["estimate"], MARKERS[i % 7], markersize=2.5,
-                color=COLOURS[i % 7] if conditions else "black",
-            )  # fmt: skip
-            if conditions and i < _MOST_SERIES:
-                key[f"{_short('/'.join(conditions))} {_short('/'.join(map(str, label)))}"] = points
-        if parameter == "theta":
-            axes.axhline(1, color="0.3", linestyle="--", linewidth=0.8)
-            axes.annotate(
-                "no gaze bias", (0.02, 1), xycoords=("axes fraction", "data"), va="bottom"
-            )
-        low, high = axes.get_ylim()
-        axes.set_ylim(low, high + (high - low) * (0.06 + 0.1 * len(key)))  # room for the labels
-        if key:
-            axes.legend(key.values(), key.keys(), loc="upper left", borderaxespad=0.1)
-        power = int(np.floor(np.log10(max(abs(low), abs(high))))) if parameter == "d" else 0
-        if power:
-            axes.yaxis.set_major_formatter(lambda value, _: f"{round(value / 10.0**power, 9):g}")
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        axes.set_xlabel("People, in order" if fit.by == ("subject",) else "Fits, in order")
-        axes.set_ylabel(_UNITS.get(parameter, parameter).format(str(power).translate(_RAISED)))
-
-    return Panel(parameter, f"Each estimate of {parameter}, with its 95% interval.", table, draw)
 
 
 def paths_panel(simulated: Data, row: int = 0) -> Panel:

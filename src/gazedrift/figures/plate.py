@@ -51,6 +51,7 @@ class Plate:
     caption: str
     panels: Sequence[Panel]
     simulated: bool = False  # whether even the "data" in it are simulated
+    height: float = _PANEL_INCHES[1]  # of a panel
 
     @classmethod
     def lettered(cls, name: str, heading: str, panels: Sequence[Panel], simulated: bool) -> "Plate":
@@ -64,9 +65,9 @@ class Plate:
     def figure(self) -> Figure:
         count = len(self.panels)
         columns = 2 if count == 4 else min(count, 3)
-        rows, (width, height) = -(-count // columns), _PANEL_INCHES
+        rows = -(-count // columns)
         with _styled():
-            figure = Figure((columns * width, rows * height), layout="constrained")
+            figure = Figure((columns * _PANEL_INCHES[0], rows * self.height), layout="constrained")
             for i in range(count):
                 self._draw(figure.add_subplot(rows, columns, i + 1), i)
             if self.simulated:
@@ -97,8 +98,8 @@ class Plate:
         """Each panel by itself, so that a page can arrange them to suit the screen."""
         for i, panel in enumerate(self.panels):
             with _styled():
-                figure, file = Figure((2.6, 2.3)), io.BytesIO()
-                self._draw(figure.add_axes((0.26, 0.21, 0.69, 0.69)), i)
+                figure, file = Figure((2.6, height := self.height + 0.15)), io.BytesIO()
+                self._draw(figure.add_axes((0.26, 0.48 / height, 0.69, 1 - 0.71 / height)), i)
                 figure.savefig(file, format="svg", metadata={"Date": None})
             yield panel, file.getvalue()
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -9,14 +10,19 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.analysis import Comparison, gaze_preferences
+from gazedrift.analysis.predictive import outcomes
 from gazedrift.data.data import Data
 from gazedrift.data.recording import Recording
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, listed
 from gazedrift.figures import estimates, sections
+from gazedrift.figures.checks import checks_section
 from gazedrift.figures.page import Page, Section
-from gazedrift.gaze import Empirical
+from gazedrift.gaze import Empirical, GazeProcess
 from gazedrift.inference.fitting import fit
+from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
+from gazedrift.kernels.gaze_tables import GazeTables
 from gazedrift.models.addm import ADDM
 from gazedrift.models.simulation import chosen_seed, require_repeats, simulate_in_chunks
 from gazedrift.output import writable_folder
@@ -38,7 +44,7 @@ class HasOwnReport(Protocol):
 
 
 def report(
-    source: Fit | Recording,
+    source: Result | Recording,
     out: str | os.PathLike[str] = "report",
     *,
     repeats: int = 50,
@@ -48,16 +54,18 @@ def report(
     """Write a self-contained HTML report, with its figures and tables, and return its path.
 
     Args:
-        source: A fit; or Data or two-step data, which are then fitted by subject. Data with more
+        source: A fit or a posterior; or Data or two-step data, which are then fitted by subject. Data with more
             options than the likelihood covers are described without a model.
         out: A folder, in which the page is report.html; or a path that ends in .html.
         repeats: How often each trial is simulated for the model's curves.
         seed: Makes those curves repeatable. The report states the one used.
         progress: Called with the number of steps done, and of all steps.
     """
-    data = source.data if isinstance(source, Fit) else source
+    data = source.data if isinstance(source, Result) else source
     if not isinstance(data, Data | HasOwnReport):
         raise InputError("report takes a fit, or Data to fit, and then the folder to write to.")
+    if getattr(source, "prior_only", False):
+        raise InputError("These are draws from the priors, so there is no fit to report.")
     require_repeats(repeats)
     seed, path, progress = chosen_seed(seed), page_path(out), progress or (lambda *_: None)
     if isinstance(data, HasOwnReport):
@@ -66,7 +74,7 @@ def report(
     if source is data and not ADDM().can_fit(data):
         parts, tables = _without_model(data)
     else:
-        given = source if isinstance(source, Fit) else fit(ADDM(), source, by="subject")
+        given = source if isinstance(source, Result) else fit(ADDM(), source, by="subject")
         given.write_tables(path.parent)
         parts, tables = _with_model(given, repeats, seed, progress)
     Page("Gaze and choice: an aDDM report", parts, data.simulated, tables).save(path)
@@ -94,18 +102,26 @@ def _without_model(data: Data) -> tuple[list[Section], Tables]:
 
 
 def _with_model(
-    given: Fit, repeats: int, seed: int, progress: Callable[[int, int], None]
+    given: Result, repeats: int, seed: int, progress: Callable[[int, int], None]
 ) -> tuple[list[Section], Tables]:
     model, data = given.model, given.data
     if not isinstance(model, ADDM):
         raise InputError("Reports are for fits of the aDDM.")
-    fits = estimates.companions(given)
+    if isinstance(given, Fit):
+        fits, by = estimates.companions(given), given.by
+        own, pooled = estimates.estimates_section(fits), fits[-1]
+        origin = f"the fit by {listed(by)}" if by else "the pooled fit"
+    else:
+        own, pooled = estimates.posterior_section(given), None
+        by, origin = ("subject",), "each person's posterior means"
     progress(1, 4)
-    by_motor = estimates.theta_by_motor(model, fits[-1])
+    if pooled is None or pooled.formulas:
+        pooled = fit(model, data, fix=given.fixed)
+    by_motor, gaze = estimates.theta_by_motor(model, pooled), _Known(Empirical(by=by))
     progress(2, 4)
 
     def simulated(**change: float) -> Iterator[Data]:
-        gaze, params = Empirical(by=given.by), given.params | change
+        params = given.params | change
         for chunk in simulate_in_chunks(model, data, params, repeats, seed, gaze=gaze):
             yield chunk.without_last(model.motor)
 
@@ -117,36 +133,51 @@ def _with_model(
     plates = sections.curve_plates(comparison, name, _UNBIASED, gaze_preferences(compared))
     progress(3, 4)
 
-    origin = f"the fit by {listed(given.by)}" if given.by else "the pooled fit"
     curves = f"Curves are simulated from {origin}; that with theta = 1 keeps the other estimates."
     if model.motor:
         curves += f" The last {model.motor:g} ms of gaze are left out of data and curves alike."
     return [
         sections.data_section(data, given.remarks, given.excluded, tables["descriptives"]),
-        estimates.estimates_section(fits),
+        own,
         estimates.motor_section(by_motor),
         Section("Figures", [f"{_POINTS} {curves}", *plates]),
+        checks_section(given, partial(outcomes, motor=model.motor), repeats, seed, gaze),
         *sections.statistics_sections(tables, random_slopes=True),
-        sections.methods_section(_methods(given, origin, repeats, seed), model.conventions(data)),
+        sections.methods_section(
+            _methods(given, origin, by, repeats, seed), model.conventions(data)
+        ),
     ], tables | {"theta_by_motor": by_motor}
 
 
-def _held(fitted: Fit, name: str) -> str:
+class _Known:
+    """A gaze process that is estimated once, for all of a report's simulations."""
+
+    def __init__(self, process: GazeProcess) -> None:
+        self._process = process
+        self._tables: GazeTables | None = None
+
+    def tables(self, data: Data, trials: TrialArrays) -> GazeTables:
+        self._tables = self._tables or self._process.tables(data, trials)
+        return self._tables
+
+
+def _held(fitted: Result, name: str) -> str:
     values = np.unique(fitted.fixed[name])
     return f"{name} = {values[0]:g}" if len(values) == 1 else f"{name} by trial"
 
 
-def _methods(fitted: Fit, origin: str, repeats: int, seed: int) -> str:
+def _methods(fitted: Result, origin: str, by: tuple[str, ...], repeats: int, seed: int) -> str:
     held = listed(_held(fitted, name) for name in fitted.fixed)
     return (
         "We fitted the attentional drift-diffusion model (Krajbich, Armel & Rangel 2010; "
-        f"Krajbich & Rangel 2011) to {counted(int(fitted.groups['trials'].sum()), 'trial')} by "
-        f"{fitted.method}. A trial's likelihood was the first-passage density of its choice "
-        "and decision time given its fixations, mixed with lapses. "
+        "Krajbich & Rangel 2011) to "
+        f"{counted(len(fitted.data.trials) + len(fitted.data.excluded) - len(fitted.excluded), 'trial')} "
+        f"by {estimates.method_of(fitted)}. A trial's likelihood was the first-passage density of "
+        "its choice and decision time given its fixations, mixed with lapses. "
         + (f"We fixed {held}. " if held else "")
         + f"For the figures we simulated each trial {counted(repeats, 'time')} in continuous time "
         f"from {origin} (seed {seed}). Fixation durations were drawn by value and ordinal from "
         "Kaplan-Meier estimates that treat final fixations as censored, locations from estimated "
         "transition tables, and non-decision times from the data"
-        + (f", each by {listed(fitted.by)}." if fitted.by else ".")
+        + (f", each by {listed(by)}." if by else ".")
     )

@@ -6,6 +6,7 @@ import pandas as pd
 from gazedrift.arrays import Booleans
 from gazedrift.errors import InputError
 from gazedrift.inference.estimation import FIXED, UNDETERMINED
+from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
 from gazedrift.kernels.learning import first_value
 from gazedrift.two_step.hybrid import Learner
@@ -14,7 +15,7 @@ from gazedrift.two_step.steps import INPUT_ROW, Steps
 MODEL_FREE, MODEL_BASED = GROUPS = ("model-free", "model-based")
 
 
-def learned_values(fit: Fit) -> pd.DataFrame:
+def learned_values(fit: Result) -> pd.DataFrame:
     """The learner's values before each trial, and its prediction errors in it.
 
     There is one row for each row that was read (a file's empty ones aside), with a DataFrame's own index, and with NaN for
@@ -32,7 +33,7 @@ def learned_values(fit: Fit) -> pd.DataFrame:
     return rows.drop(columns=INPUT_ROW).assign(**{name: found[name].to_numpy() for name in found})
 
 
-def values_by_trial(fit: Fit) -> pd.DataFrame:
+def values_by_trial(fit: Result) -> pd.DataFrame:
     steps = steps_of(fit)
     assert isinstance(fit.model, Learner)
     params = {name: np.asarray(value) for name, value in fit.params.items()}
@@ -48,7 +49,7 @@ def values_by_trial(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(columns | errors, steps.trials.index)
 
 
-def groups(fit: Fit) -> pd.DataFrame:
+def groups(fit: Result) -> pd.DataFrame:
     """Each person's w and group, split at the median w (a reconstruction of the paper's split).
 
     Where there are trials both with and without colour deviations, w is that of those without.
@@ -64,7 +65,7 @@ def groups(fit: Fit) -> pd.DataFrame:
     return w.reset_index().assign(group=pd.Categorical.from_codes(codes, pd.Index(GROUPS)))
 
 
-def people_by_trial(fit: Fit) -> pd.DataFrame:
+def people_by_trial(fit: Result) -> pd.DataFrame:
     """The subject, w and group of each trial."""
     trials = steps_of(fit).trials
     return trials[["subject"]].merge(groups(fit), how="left").set_axis(trials.index)
@@ -87,24 +88,24 @@ def parameter_summary(fit: Fit) -> pd.DataFrame:
     little. Those pull the mean about, so the median is given too.
     """
     steps_of(fit)
-    if "subject" not in fit.by:
+    if not isinstance(fit, Fit) or "subject" not in fit.by:
         raise InputError("A summary over people needs a fit with by='subject'.")
     loglik = fit.groups.assign(parameter="loglik", estimate=fit.groups["loglik"])
     table = pd.concat([fit.table[fit.table["status"] != FIXED], loglik], ignore_index=True)
-    others = [column for column in fit.by if column != "subject"]
+    others = [*(column for column in fit.by if column != "subject"), *fit.conditions]
     table = table.assign(undetermined=table["status"] == UNDETERMINED)
-    summary = table.groupby([*others, "parameter"], sort=False, as_index=False).agg(
+    summary = table.groupby([*others, "parameter"], sort=False, as_index=False, dropna=False).agg(
         mean=("estimate", "mean"),
         sd=("estimate", "std"),
         median=("estimate", "median"),
         people=("estimate", "size"),
         undetermined=("undetermined", "sum"),
     )
-    return summary.sort_values(others, kind="stable", ignore_index=True)
+    return summary.sort_values(others[: len(fit.by) - 1], kind="stable", ignore_index=True)
 
 
-def steps_of(fit: Fit) -> Steps:
-    if not isinstance(fit, Fit) or not isinstance(fit.data, Steps):
+def steps_of(fit: Result) -> Steps:
+    if not isinstance(fit, Result) or not isinstance(fit.data, Steps):
         raise InputError(
             "This needs a fit of the two-step task, such as "
             "gazedrift.fit(two_step.Hybrid(), steps, by='subject')."

@@ -8,14 +8,14 @@ import pandas as pd
 from gazedrift.arrays import Floats
 from gazedrift.data.data import Data
 from gazedrift.errors import InputError
-from gazedrift.inference.result import Fit
+from gazedrift.inference.replicas import Result
 from gazedrift.kernels.learning import planned_value
 from gazedrift.two_step.estimates import people_by_trial, steps_of, values_by_trial
 from gazedrift.two_step.hybrid import Learner
 from gazedrift.two_step.steps import REWARD_CHANCES, Steps, colors, crossed, previous_trials, runs
 
 
-def gaze_measures(fit: Fit, stage: int = 1) -> pd.DataFrame:
+def gaze_measures(fit: Result, stage: int = 1) -> pd.DataFrame:
     """One row per trial, with what the regressions and figures use.
 
     `q`, `expected` and `accumulated` are B's value minus A's: learned; from the true chances of
@@ -56,7 +56,7 @@ def usual_lookers(measures: pd.DataFrame) -> "pd.Series[bool]":
     return unwatched.transform("mean") <= unwatched.mean().mean() + 1e-12
 
 
-def choices(fit: Fit, stage: int = 1) -> Data:
+def choices(fit: Result, stage: int = 1) -> Data:
     """One stage's choices as Data for the aDDM, with the learned values as value_A and value_B.
 
     Trials without gaze on a symbol are excluded. Without a response time, rt is the gaze time.

@@ -11,7 +11,7 @@ from gazedrift.figures.panels import COLOURS, axis_label, curve_panel
 from gazedrift.figures.plate import Panel, Plate
 from gazedrift.inference.quantile_result import QuantileFit
 from gazedrift.inference.quantiles import fit_quantiles
-from gazedrift.inference.result import Fit
+from gazedrift.inference.replicas import Result
 from gazedrift.models.addm import ADDM
 from gazedrift.models.simulation import chosen_seed, simulate
 from gazedrift.two_step.estimates import MODEL_BASED, MODEL_FREE, main_trials, steps_of
@@ -25,7 +25,7 @@ _DIFFERENCE = "QA - QB"
 
 
 def quantile_fits(
-    fit: Fit, stage: int = 1, sets: int = 5000, seed: int | None = None
+    fit: Result, stage: int = 1, sets: int = 5000, seed: int | None = None
 ) -> dict[str, QuantileFit]:
     """The note's four fits, in the order of Supplementary Figs 1 to 4.
 

@@ -11,7 +11,7 @@ from gazedrift.analysis.measures import nearest_bin
 from gazedrift.errors import InputError
 from gazedrift.figures.panels import COLOURS, LINES, MARKERS, axis_label
 from gazedrift.figures.plate import Panel, Plate
-from gazedrift.inference.result import Fit
+from gazedrift.inference.replicas import Result
 from gazedrift.two_step.estimates import GROUPS, groups, main_trials, steps_of
 from gazedrift.two_step.measures import gaze_measures, usual_lookers
 from gazedrift.two_step.stay import ALL, over_people, probabilities, stay_pairs
@@ -22,7 +22,7 @@ _MOST_GAZES = 4
 _POINTS = "Error bars are standard errors over people (over trials, for one person)."
 
 
-def stay_figure(source: Fit | Steps, simulations: Iterable[Steps] = ()) -> Plate:
+def stay_figure(source: Result | Steps, simulations: Iterable[Steps] = ()) -> Plate:
     """The chance of repeating a first choice, by the previous trial's reward and transition.
 
     Args:
@@ -33,7 +33,7 @@ def stay_figure(source: Fit | Steps, simulations: Iterable[Steps] = ()) -> Plate
     heading = f"Repeating the first choice. {_POINTS}"
     if simulated := [stay_pairs(each) for each in simulations]:
         pairs = pd.concat(simulated, ignore_index=True)
-        if isinstance(source, Fit):
+        if isinstance(source, Result):
             pairs = pairs.drop(columns="group").merge(groups(source)[["subject", "group"]])
         table = pd.concat([table, probabilities(pairs).assign(source="model")], ignore_index=True)
         heading += " Diamonds are simulated from the model."
@@ -76,7 +76,7 @@ def _stay_panel(group: str, table: pd.DataFrame, floor: float) -> Panel:
     )
 
 
-def gaze_figure(fit: Fit, stage: int = 1, everyone: bool = True) -> Plate:
+def gaze_figure(fit: Result, stage: int = 1, everyone: bool = True) -> Plate:
     """Gaze and choice by group: a reconstruction of the main text's Figs 3 to 5.
 
     Args:

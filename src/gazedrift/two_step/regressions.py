@@ -13,7 +13,7 @@ from gazedrift.analysis import (
     own_slopes,
 )
 from gazedrift.errors import listed, unknown_name
-from gazedrift.inference.result import Fit
+from gazedrift.inference.replicas import Result
 from gazedrift.two_step.estimates import GROUPS, MODEL_BASED, main_trials, steps_of
 from gazedrift.two_step.measures import gaze_measures, usual_lookers
 
@@ -28,7 +28,7 @@ _CHOICES = (
 )
 
 
-def first_gaze_regression(fit: Fit) -> CoefficientTable:
+def first_gaze_regression(fit: Result) -> CoefficientTable:
     """Table 3: whether the first gaze goes to the higher Q-value, with errors clustered by person.
 
     If someone's own slope is over 50 times the others' median, further columns leave them out.
@@ -103,7 +103,7 @@ def choice_regression(
     return mixed_logit(rows["chose_b"].to_numpy(), terms, pd.factorize(rows["subject"])[0], within)
 
 
-def choice_tables(fit: Fit) -> dict[str, CoefficientTable]:
+def choice_tables(fit: Result) -> dict[str, CoefficientTable]:
     """Tables 4 to 8, and the main text's table that 4 and 8 vary, for the stages with gaze."""
     steps = steps_of(fit)
     tables: list[tuple[str, str, dict[str, Regression]]] = []
@@ -140,7 +140,7 @@ def choice_tables(fit: Fit) -> dict[str, CoefficientTable]:
     }
 
 
-def _main(fit: Fit, stage: int) -> pd.DataFrame:
+def _main(fit: Result, stage: int) -> pd.DataFrame:
     return gaze_measures(fit, stage)[main_trials(fit.data, stage)]
 
 

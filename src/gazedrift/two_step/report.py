@@ -1,21 +1,24 @@
 """The report on a two-step study: the supplement's tables and figures, on the user's data."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from gazedrift.errors import InputError, counted, listed
 from gazedrift.figures import sections
-from gazedrift.figures.estimates import estimates_section
+from gazedrift.figures.checks import checks_section
+from gazedrift.figures.estimates import estimates_section, method_of, posterior_section
 from gazedrift.figures.page import Block, Page, Section
 from gazedrift.inference.fitting import fit
+from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
+from gazedrift.inference.workers import Progress
 from gazedrift.models.simulation import simulate_in_chunks
 from gazedrift.output import write_table
 from gazedrift.two_step import estimates, note_1, plates, regressions
 from gazedrift.two_step.hybrid import Hybrid
-from gazedrift.two_step.stay import stay_pairs, stay_regression
+from gazedrift.two_step.stay import outcomes, stay_pairs, stay_regression
 from gazedrift.two_step.steps import STAGES, Steps, each_person
 
 _ENOUGH_SIMULATED = 100_000  # trials; more would not move a mark
@@ -25,37 +28,34 @@ _CITATIONS = [
     "Daw, N. D., Gershman, S. J., Seymour, B., Dayan, P. & Dolan, R. J. (2011). Model-based "
     "influences on humans' choices and striatal prediction errors. Neuron 69, 1204-1215.",
 ]
-Progress = Callable[[int, int], None]
 
 
 def write_report(
-    source: Fit | Steps, path: Path, repeats: int, seed: int, progress: Progress
+    source: Result | Steps, path: Path, repeats: int, seed: int, progress: Progress
 ) -> None:
-    given = source if isinstance(source, Fit) else fit(Hybrid(), source, by=each_person(source))
+    given = source if isinstance(source, Result) else fit(Hybrid(), source, by=each_person(source))
     parts = contents(given, path.parent, repeats, seed, progress)
     Page("Learning and gaze: a two-step report", parts, given.data.simulated).save(path)
     progress(5, 5)
 
 
 def contents(
-    given: Fit, folder: Path, repeats: int, seed: int, progress: Progress
+    given: Result, folder: Path, repeats: int, seed: int, progress: Progress
 ) -> list[Section]:
     """The page's sections. Their main tables are written to `folder` on the way."""
-    steps, fits = given.data, [given]
+    steps, own = given.data, given
     given.write_tables(folder)
-    if "subject" not in given.by:
-        fits.insert(0, given.refit(by=["subject", *given.by]))
-    own = fits[0]
-    groups, summary, stay = (
-        estimates.groups(own),
-        estimates.parameter_summary(own),
-        stay_regression(own),
-    )
-    tables = {
+    if isinstance(given, Fit):
+        fits = [given] if "subject" in given.by else [given.refit(by=["subject", *given.by]), given]
+        own, section = fits[0], estimates_section(fits)
+        summary = {"parameter_summary": estimates.parameter_summary(fits[0])}
+    else:
+        section, summary = posterior_section(given), {}
+    groups, stay = estimates.groups(own), stay_regression(own)
+    tables = summary | {
         "stay": stay.long().rename(columns={"model": "group"}),
         "groups": groups,
         "values": estimates.learned_values(own),
-        "parameter_summary": summary,
     }
     for name, table in tables.items():
         write_table(folder / f"{name}.csv", table, steps.simulated)
@@ -68,9 +68,14 @@ def contents(
         staying = [_STAYING, plates.stay_figure(own, simulations), stay]
     parts = [
         sections.data_section(steps, given.remarks, given.excluded, _descriptives(steps)),
-        Section("Learners", [_TABLE_1, summary, _split(groups), groups]),
-        estimates_section(fits),
+        Section(
+            "Learners", [*[_TABLE_1] * len(summary), *summary.values(), _split(groups), groups]
+        ),
+        section,
         Section("Staying", staying),
+        checks_section(
+            own, partial(outcomes, gaze=not isinstance(own.model, Hybrid)), repeats, seed
+        ),
     ]
     progress(2, 5)
     if steps.has_gaze():
@@ -92,13 +97,8 @@ def _descriptives(steps: Steps) -> pd.DataFrame:
         if f"rt{stage}" in trials:
             rows.append((f"median_rt{stage}", trials[f"rt{stage}"].median(), "ms"))
         if steps.has_gaze(stage):
-            rows.append(
-                (
-                    f"no_gaze_stage_{stage}",
-                    100 * (steps.looks(stage).decision_time == 0)[steps.tracked(stage)].mean(),
-                    "%",
-                )
-            )
+            unwatched = (steps.looks(stage).decision_time == 0)[steps.tracked(stage)]
+            rows.append((f"no_gaze_stage_{stage}", 100 * unwatched.mean(), "%"))
     return pd.DataFrame(rows, columns=["quantity", "value", "unit"])
 
 
@@ -115,7 +115,7 @@ def _split(groups: pd.DataFrame) -> str:
     )
 
 
-def _gaze_sections(own: Fit) -> list[Section]:
+def _gaze_sections(own: Result) -> list[Section]:
     stages = [stage for stage in STAGES if own.data.has_gaze(stage)]
     looking: list[Block] = [plates.gaze_figure(own, stage) for stage in stages]
     looking.insert(1, plates.gaze_figure(own, stages[0], everyone=False))
@@ -134,12 +134,13 @@ def _coverage(steps: Steps, stage: int) -> list[str]:
         lines.append("As in the paper, gaze is analysed in the trials without colours.")
     if len(absent):
         lines.append(
-            f"Left out of stage {stage}, with no gaze recorded in such trials: subject {listed(absent)}."
+            f"Left out of stage {stage}, with no gaze recorded in such trials: subject "
+            f"{listed(absent)}."
         )
     return lines
 
 
-def _quantile_section(own: Fit, seed: int) -> Section:
+def _quantile_section(own: Result, seed: int) -> Section:
     title, stage = "The aDDM on Q-values", 1 if own.data.has_gaze(1) else 2
     try:
         fits = note_1.quantile_fits(own, stage, seed=seed)
@@ -166,12 +167,16 @@ def _quantile_section(own: Fit, seed: int) -> Section:
     return Section(title, blocks)
 
 
-def _methods(own: Fit, repeats: int, seed: int) -> str:
+def _methods(own: Result, repeats: int, seed: int) -> str:
     joint = "" if isinstance(own.model, Hybrid) else ", jointly with an aDDM on its values,"
     return (
         f"We fitted a hybrid of model-free and model-based learning{joint} to "
-        f"{counted(len(own.data.trials), 'trial')} by {own.method}, separately by {listed(own.by)} "
-        "and from several starts. "
+        f"{counted(len(own.data.trials), 'trial')} by {method_of(own)}"
+        + (
+            f", separately by {listed(own.by)} and from several starts. "
+            if isinstance(own, Fit)
+            else ". "
+        )
         + (f"We fixed {listed(own.fixed)}. " if own.fixed else "")
         + "Mixed logits used Laplace's approximation with correlated random effects, and Wald "
         f"tests. For the figure of staying we simulated each person {counted(repeats, 'time')} "

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.analysis import CoefficientTable, Regression, mixed_logit
-from gazedrift.inference.result import Fit
+from gazedrift.inference.replicas import Result
 from gazedrift.two_step.estimates import GROUPS, main_trials, people_by_trial, steps_of
 from gazedrift.two_step.steps import Steps, colors, previous_trials
 
 ALL = "all"
 
 
-def stay_regression(source: Fit | Steps) -> CoefficientTable:
+def stay_regression(source: Result | Steps) -> CoefficientTable:
     """Table 2: stay ~ reward * transition (* color), with all slopes random by person.
 
     Rewarded and common are 1. `color` is the sum of both symbols' deviations in the trial that
@@ -28,12 +28,12 @@ def stay_regression(source: Fit | Steps) -> CoefficientTable:
     return CoefficientTable("stay", caption, models, _steps(source).simulated)
 
 
-def stay_probabilities(source: Fit | Steps) -> pd.DataFrame:
+def stay_probabilities(source: Result | Steps) -> pd.DataFrame:
     """The mean over people of staying, with its standard error, by group, reward and transition."""
     return probabilities(stay_pairs(source))
 
 
-def stay_pairs(source: Fit | Steps) -> pd.DataFrame:
+def stay_pairs(source: Result | Steps) -> pd.DataFrame:
     """One row for each answered trial whose number follows that of another."""
     steps = _steps(source)
     trials, before = steps.trials, previous_trials(steps, adjacent=True)
@@ -45,9 +45,29 @@ def stay_pairs(source: Fit | Steps) -> pd.DataFrame:
         color=colors(trials).sum(axis=1),
         colored=steps.colored,
         main=main_trials(steps),
-        group=people_by_trial(source)["group"] if isinstance(source, Fit) else None,
+        group=people_by_trial(source)["group"] if isinstance(source, Result) else None,
     )
     return pairs[before >= 0].reset_index(drop=True)
+
+
+def outcomes(steps: Steps, gaze: bool) -> pd.DataFrame:
+    """For predictive checks, one row per trial."""
+    trials, before = steps.trials, previous_trials(steps, adjacent=True)
+    first, reward, common = (trials[name].to_numpy() for name in ("choice1", "reward", "common"))
+    stay = first == first[before]
+    table = pd.DataFrame(
+        {
+            "P(stay)": stay,
+            "P(stay or switch as model-free)": stay == reward[before],
+            "P(stay or switch as model-based)": stay == (reward == common)[before],
+        }
+    )
+    table = table.astype(float).where(pd.Series(before >= 0), axis=0)
+    if gaze:
+        looks = steps.looks(1 if steps.has_gaze(1) else 2)
+        last, seen = np.r_[looks.gaze, -1][looks.first[1:] - 1], np.diff(looks.first) > 0
+        table["P(last seen chosen)"] = np.where(seen, last == looks.choice, np.nan)
+    return table
 
 
 def probabilities(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -70,7 +90,7 @@ def over_people(table: pd.DataFrame, cell: list[str], outcome: str) -> pd.DataFr
     return summary.assign(people=table.groupby(cell)["subject"].nunique()).reset_index()
 
 
-def _steps(source: Fit | Steps) -> Steps:
+def _steps(source: Result | Steps) -> Steps:
     return source if isinstance(source, Steps) else steps_of(source)
 
 

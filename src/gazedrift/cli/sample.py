@@ -1,0 +1,70 @@
+"""gazedrift sample"""
+
+from pathlib import Path
+
+import gazedrift as gd
+from gazedrift.cli.options import (
+    Files,
+    Modelling,
+    Reading,
+    Repeatable,
+    Seed,
+    Switch,
+    assignments,
+    progress_bar,
+)
+
+
+def sample(
+    files: Files,
+    /,
+    *,
+    formula: Repeatable = None,
+    fix: Repeatable = None,
+    out: Path | None = None,
+    two_step: Switch = False,
+    joint: Switch = False,
+    draws: int | None = None,
+    chains: int = 4,
+    target_accept: float = 0.8,
+    exact: Switch = False,
+    prior_only: Switch = False,
+    seed: Seed = None,
+    threads: int | None = None,
+    modelling: Modelling = Modelling(),
+    reading: Reading = Reading(),
+) -> None:
+    """Sample a hierarchical model's posterior. `gazedrift report` then takes the saved result.
+
+    Args:
+        files: Tables with one row per fixation, or two-step data.
+        formula: As in `--formula "theta ~ condition + (1 | subject)"`. May be repeated. Other
+            parameters vary by person, except lapse.
+        fix: Hold a parameter at a value, as in `--fix lapse=0`. May be repeated.
+        out: A folder for parameters.csv, contrasts.csv, the other tables and fit.gazedrift.
+        two_step: The files are of the two-step task, and the model is its learner.
+        joint: The same, with an aDDM on the learned values.
+        draws: How many each chain keeps. By default 500, and more if the diagnostics fall short.
+        chains: How many chains to run.
+        target_accept: Nearer 1, steps are smaller and diverge less.
+        exact: Never interpolate the likelihood.
+        prior_only: Ignore the choices, and draw from the priors.
+        seed: Makes the result repeatable.
+        threads: How many cores to use. All, by default.
+    """
+    from gazedrift.output import writable_folder
+
+    gd.set_threads(threads)
+    model, data = modelling.model_and_data(files, reading, two_step, joint)
+    fixed, folder = assignments("--fix", fix), writable_folder(out) if out else None
+    with progress_bar("Sampling") as progress:
+        posterior = gd.sample(
+            model, data, formulas=formula, fix=fixed, draws=draws, chains=chains, exact=exact,
+            target_accept=target_accept, prior_only=prior_only, seed=seed, progress=progress,
+        )  # fmt: skip
+    if folder:
+        posterior.save(folder / "fit.gazedrift")
+        posterior.write_tables(folder)
+    print(posterior)
+    if folder:
+        print(f"\nWrote {folder / 'parameters.csv'}, with the other tables and fit.gazedrift.")
