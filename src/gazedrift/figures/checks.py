@@ -103,9 +103,8 @@ def _by_condition(outcome: str, table: pd.DataFrame) -> Panel:
         )
         axes.plot(x - 0.08, table["observed"], "o", color="black", markersize=3.2, label="data")
         names = [short("/".join(map(str, label))) for label in labels.to_numpy(object)]
-        axes.set_xticks(
-            x, names, **({"rotation": 30, "ha": "right"} if sum(map(len, names)) > 24 else {})
-        )
+        crowded = sum(map(len, names)) > 24
+        axes.set_xticks(x, names, rotation=30 * crowded, ha="right" if crowded else "center")
         low, high = axes.get_ylim()
         axes.set(
             xlim=(-0.6, len(x) - 0.4),
@@ -113,6 +112,6 @@ def _by_condition(outcome: str, table: pd.DataFrame) -> Panel:
             ylabel=outcome,
         )
         axes.set_xlabel(axis_label("/".join(labels.columns)) if len(x) > 1 else "")
-        axes.legend(ncols=2, loc="upper center", borderaxespad=0, columnspacing=1)
+        axes.legend(ncols=2, loc="upper center", borderaxespad=0, columnspacing=1, frameon=True)
 
     return Panel(outcome, f"{outcome} in each condition, observed and predicted.", table, draw)

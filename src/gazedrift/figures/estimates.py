@@ -36,7 +36,9 @@ def estimates_section(fits: list[Fit]) -> Section:
         if "subject" in each.by and len(each.groups) > 1 and len(each.over_people):
             blocks += ["Over people:", each.over_people, forest_plate(each)]
             contrasts = each.contrasts_over_people
-        blocks += [each.with_equivalents, *["Contrasts:", contrasts] * bool(len(contrasts))]
+        blocks.append(each.with_equivalents)
+        if len(contrasts):
+            blocks += ["Contrasts:", contrasts]
         verdict = [line for line in each.verdict.splitlines() if line != POOLED]  # it is above
         blocks += ["Verdict:", verdict]
     return Section("Estimates", blocks)

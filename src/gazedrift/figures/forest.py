@@ -40,6 +40,8 @@ def forest_plate(result: Result) -> Plate:
     people = pd.Index(
         order.reindex(table["subject"].unique()).sort_values(na_position="first").index
     )
+    series = max(len(rows[conditions].drop_duplicates()) for _, rows in table.groupby("parameter"))
+    room = (1 + 0.04 * len(people)) * min(series, 7) * bool(conditions)  # for a legend
     panels = [
         _panel(
             name,
@@ -47,6 +49,7 @@ def forest_plate(result: Result) -> Plate:
             group[group["parameter"] == name],
             people,
             conditions,
+            room,
         )
         for name in names
     ]
@@ -59,7 +62,12 @@ def forest_plate(result: Result) -> Plate:
 
 
 def _panel(
-    name: str, table: pd.DataFrame, group: pd.DataFrame, people: pd.Index, conditions: list[str]
+    name: str,
+    table: pd.DataFrame,
+    group: pd.DataFrame,
+    people: pd.Index,
+    conditions: list[str],
+    room: float,
 ) -> Panel:
     own = [column for column in conditions if table[column].notna().any()]
 
@@ -97,7 +105,6 @@ def _panel(
             size=5.5,
         )
         axes.tick_params(axis="y", length=0)
-        room = (1 + 0.04 * len(people)) * min(len(series), 7) * bool(own)  # for the legend
         axes.set(ylim=(-0.8, len(people) - 0.2 + room), ylabel="" if named else "People")
         parameter_axis(axes.xaxis, name)
         if own:
@@ -105,6 +112,7 @@ def _panel(
                 *(part[:7] for part in axes.get_legend_handles_labels()),
                 loc="upper left",
                 borderaxespad=0.1,
+                frameon=True,
             )
 
     return Panel(name, f"Each person's {name}, with its 95% interval.", table, draw)

@@ -164,10 +164,10 @@ def _require_whole_runs(
 ) -> None:
     """Groups that share a run have no separate likelihoods: each is taught by the others."""
     if len(groups) > 1 and isinstance(likelihood, Remembering):
-        rows = np.concatenate(groups)
+        counted: Any = likelihood.take(np.concatenate(groups))
         number = np.repeat(np.arange(len(groups)), [len(each) for each in groups])[:, None] * 1.0
         for search in likelihood.searches(fixed):
-            if likelihood.take(rows).carries_over(search.name, number):
+            if counted.carries_over(search.name, number):
                 raise InputError(
                     f"{listed([name for name in by if name != 'subject'], 'or')} changes while a "
                     "person learns, so its levels cannot be fitted apart. Fit by subject with a "

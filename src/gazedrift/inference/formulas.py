@@ -191,7 +191,7 @@ def _variables(terms: str) -> list[str]:
 
 def independent_columns(x: Floats) -> list[int]:
     """Leaves out each column that the earlier ones imply."""
-    scaled = np.linalg.qr(x / (np.linalg.norm(x, axis=0) + 1e-300), mode="r")
+    scaled = np.asarray(np.linalg.qr(x / (np.linalg.norm(x, axis=0) + 1e-300), mode="r"))
     kept: list[int] = []
     for column in range(x.shape[1]):
         if np.linalg.matrix_rank(scaled[:, [*kept, column]], tol=1e-9) > len(kept):

@@ -32,7 +32,7 @@ class GroupPriors(NamedTuple):
 def group_priors(hierarchy: Hierarchy, given: Priors | None) -> GroupPriors:
     if not isinstance(given, Mapping | None):
         raise InputError('Give priors by name, as in {"theta": scipy.stats.norm(0.5, 0.3)}.')
-    given, defaults = given or {}, {}
+    given, defaults = given or {}, dict[str, Any]()
     for name, part in hierarchy.parts.items():
         defaults |= _defaults(name, part)
     for name, prior in given.items():

@@ -104,7 +104,7 @@ class Regressed:
         kept = independent_columns(x)
         cells = conditions(design, self._trials)
         if not design.covariates and len(cells.cells) == len(kept):
-            to_terms = np.zeros((x.shape[1], len(kept)))
+            to_terms: Floats = np.zeros((x.shape[1], len(kept)))
             to_terms[kept] = np.linalg.inv(cells.x[:, kept])
             labels = ["/".join(map(str, cell)) for cell in cells.cells.to_numpy()]
             searches = [replace(search, name=f"{search.name}[{label}]") for label in labels]

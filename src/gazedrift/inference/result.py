@@ -68,7 +68,7 @@ class Fit:
         from gazedrift.inference.fitting import fit  # which needs this class
 
         data = self.data if data is None else data
-        same = {
+        same: dict[str, Any] = {
             "by": self.by,
             "formulas": self.formulas,
             "priors": self.priors,

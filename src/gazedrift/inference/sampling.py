@@ -138,7 +138,10 @@ class _Sampler:
             if self._interpolation is None or self._polynomials is None:
                 break
             chains = self._chains(self._interpolated, effort, self._progress)
-            found, group = self._unfolded(chains), np.vstack(chains.positions)[:, : self._group]
+            found, group = (
+                self._unfolded(chains),
+                np.concatenate(chains.positions)[:, : self._group],
+            )
             check = self._interpolation.check(
                 self._polynomials, np.vstack(found.coordinates), group
             )

@@ -30,7 +30,9 @@ def learned_values(fit: Result) -> pd.DataFrame:
     if rows is None or INPUT_ROW not in steps.trials:
         return pd.concat([steps.trials[steps.keys], values], axis=1)
     found = values.set_axis(pd.Index(steps.trials[INPUT_ROW])).reindex(rows[INPUT_ROW].fillna(-1))
-    return rows.drop(columns=INPUT_ROW).assign(**{name: found[name].to_numpy() for name in found})
+    return rows.drop(columns=INPUT_ROW).assign(
+        **{name: found[name].to_numpy() for name in found.columns}
+    )
 
 
 def values_by_trial(fit: Result) -> pd.DataFrame:

@@ -58,7 +58,11 @@ class History:
     def course(self, params: Checked) -> Course:
         """By counted trial."""
         whole = learning.course(self.experience, self.common, self._matrix(params))
-        return Course(*(part[self.place] for part in whole))
+        return whole if self._in_order else Course(*(part[self.place] for part in whole))
+
+    @cached_property
+    def _in_order(self) -> bool:
+        return np.array_equal(self.place, np.arange(len(self.source)))
 
     def sums(
         self, groups: Sequence[Integers], fixed: Checked, free: Sequence[str]
