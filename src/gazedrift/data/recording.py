@@ -48,7 +48,7 @@ class Recording:
         return table.assign(**{SEED: self.seed}) if self.simulated else table
 
     def snapshot(self) -> Self:
-        """A copy that later edits of these tables leave as it is. It shares their memory till then."""
+        """A copy that later edits leave as it is. It shares these tables' memory till then."""
         kept = copy.copy(self)
         kept.trials, kept.fixations = self.trials.copy(deep=False), self.fixations.copy(deep=False)
         return kept

@@ -139,7 +139,7 @@ def _values_and_radii(draws: Any, polynomials: Polynomials) -> Any:
 def _equations(
     point: Any, gradient: Any, ball: Polynomials, from_ball: Any
 ) -> tuple[Any, Any, Any]:
-    """The terms with their slopes, and the true slopes, along each whitened axis; and the radius."""
+    """The terms with their slopes, and the true slopes, along each whitened axis; the radius."""
     white, radius = density.in_ball(point, ball)
     values, slope = jax.linearize(lambda at: density.terms(at, ball.factors), white)
     axes = jnp.broadcast_to(jnp.eye(white.shape[1])[:, None], (white.shape[1], *white.shape))

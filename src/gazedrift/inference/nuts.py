@@ -1,5 +1,6 @@
 """Runs the No-U-Turn sampler. The only file that knows the nutpie package."""
 
+import contextlib
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -42,9 +43,13 @@ def run(
         from nutpie.compiled_pyfunc import from_pyfunc
 
     watch = _Watch(density)
+
+    def start(own_seed: int) -> Floats:
+        return mode + jitter * np.random.default_rng(own_seed).uniform(-1, 1, len(mode))
+
     model = from_pyfunc(
-        len(mode), lambda: watch.density, lambda *_: watch.record, [np.dtype(float)], [mode.shape], ["x"],
-        make_initial_point_fn=lambda own: mode + jitter * np.random.default_rng(own).uniform(-1, 1, len(mode)),
+        len(mode), lambda: watch.density, lambda *_: watch.record, [np.dtype(float)], [mode.shape],
+        ["x"], make_initial_point_fn=start,
     )  # fmt: skip
     sampler = nutpie.sample(
         model, draws=effort.draws, tune=effort.tune, chains=effort.chains, seed=seed,
@@ -58,7 +63,7 @@ def run(
                 progress(watch.draws, effort.chains * (effort.tune + effort.draws))
     except BaseException:
         watch.stopped = True
-        if not sampler.is_finished:
+        with contextlib.suppress(Exception):  # it may have ended already
             sampler.cancel()
         raise
     statistics = {name: trace.sample_stats[name].to_numpy() for name in STATISTICS}

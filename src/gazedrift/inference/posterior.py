@@ -39,7 +39,7 @@ class Posterior:
         coefficient_draws: Like the other draws, as [chain, draw, ...] in the sampler's own terms.
             `trace` has them on the natural scale.
         statistics: The sampler's, each as [chain, draw].
-        check: How the interpolated likelihood compared with the true one, or None if it was not used.
+        check: How the interpolated likelihood compared with the true one, if it was used.
     """
 
     model: Model
@@ -208,7 +208,7 @@ class Posterior:
         return posterior_tables.contrasts(self)
 
     def _variables(self) -> Any:
-        """Such as theta, theta_sd, theta_subject and theta_contrast, with a dimension for each label."""
+        """Such as theta, theta_subject and theta_contrast, with a dimension per label."""
         import xarray
 
         for labels, draws in (self._levels, self._contrasts):

@@ -52,7 +52,7 @@ Found = Iterator[tuple[dict[str, Any], Floats]]
 
 
 def levels(posterior: "Posterior") -> Quantities:
-    """The group's value in each condition, the spread over people, and then each person's values."""
+    """The group's value in each condition, the spread over people, and each person's values."""
     parts = posterior.hierarchy.parts
     found = [each for name, part in parts.items() for each in _of_group(posterior, name, part)]
     found += _spreads(posterior)

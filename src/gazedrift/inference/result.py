@@ -56,7 +56,7 @@ class Fit:
 
     @cached_property
     def params(self) -> dict[str, float | Floats]:
-        """Estimated and fixed values, ready for `loglik`. After `by` or a formula, one per trial."""
+        """Estimated and fixed values, for `loglik`. After `by` or a formula, one per trial."""
         return self.params_for(self.data)
 
     def params_for(self, data: Recording) -> dict[str, float | Floats]:
@@ -113,7 +113,7 @@ class Fit:
 
     @property
     def contrasts_over_people(self) -> pd.DataFrame:
-        """After a fit by subject: each contrast's mean over the people who have it, and a t test."""
+        """After a fit by subject: each contrast's mean over those who have it, and a t test."""
         vague = self.table.loc[self.table["status"] == UNDETERMINED, [*self.by, "parameter"]]
         marked = self.contrasts.merge(vague.drop_duplicates(), how="left", indicator=True)
         return self._over_people(marked[marked["_merge"] == "left_only"], ["parameter", "contrast"])

@@ -18,8 +18,8 @@ MODEL_FREE, MODEL_BASED = GROUPS = ("model-free", "model-based")
 def learned_values(fit: Result) -> pd.DataFrame:
     """The learner's values before each trial, and its prediction errors in it.
 
-    There is one row for each row that was read (a file's empty ones aside), with a DataFrame's own index, and with NaN for
-    excluded trials. For simulated data there is one for each trial.
+    There is one row for each row that was read (a file's empty ones aside), with a DataFrame's
+    own index, and with NaN for excluded trials. For simulated data there is one for each trial.
 
     Columns end in the symbol's number: `q_free_*` and `q_based_*` are the two systems' first-stage
     values, `q1_*` their mixture (without stickiness) and `q2_*` those of the state reached.
