@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter, validators
 
@@ -55,6 +55,24 @@ class Fitting:
         fixed = assignments("--fix", self.fix)
         with progress_bar("Fitting") as progress:
             return gd.fit(model, data, by=self.by or otherwise_by, fix=fixed, progress=progress)
+
+
+@Parameter(name="*", group="Cluster")
+@dataclass(frozen=True, kw_only=True)
+class Cluster:
+    scheduler: str | None = None
+    """Work on the Dask cluster at this address, such as tcp://node1:8786."""
+
+    @contextmanager
+    def client(self) -> Iterator[Any]:
+        """A Dask client, or None without --scheduler."""
+        if self.scheduler is None:
+            yield None
+            return
+        from gazedrift.inference.cluster import connect
+
+        with connect(self.scheduler) as client:
+            yield client
 
 
 def assignments(option: str, given: list[str] | None) -> dict[str, float]:

@@ -69,3 +69,13 @@ def described(priors: Priors) -> str:
         return f"{prior.dist.name}({', '.join(given)})"
 
     return listed(f"{name} ~ {one(prior)}" for name, prior in priors.items())
+
+
+def named(prior: Any) -> tuple[str, list[Any], dict[str, Any]] | None:
+    """The name and arguments of one of scipy.stats' own distributions, or None."""
+    if not hasattr(prior, "dist") or not hasattr(prior, "kwds"):
+        return None
+    import scipy.stats
+
+    own = type(prior.dist) is type(vars(scipy.stats).get(prior.dist.name))
+    return (prior.dist.name, list(prior.args), prior.kwds) if own else None
