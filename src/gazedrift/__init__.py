@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from gazedrift.figures.report import report as report
     from gazedrift.inference.fitting import fit as fit
     from gazedrift.inference.posterior import Posterior as Posterior
+    from gazedrift.inference.prediction import predict as predict
     from gazedrift.inference.quantile_result import QuantileFit as QuantileFit
     from gazedrift.inference.quantiles import fit_quantiles as fit_quantiles
+    from gazedrift.inference.reliability import reliability as reliability
     from gazedrift.inference.result import Fit as Fit
     from gazedrift.inference.sampling import sample as sample
     from gazedrift.kernels.threads import set_threads as set_threads
@@ -49,7 +51,9 @@ _HOMES = {
     "gaze": "gaze",
     "jax_loglik": "models.verbs",
     "loglik": "models.verbs",
+    "predict": "inference.prediction",
     "read": "data.readers",
+    "reliability": "inference.reliability",
     "report": "figures.report",
     "sample": "inference.sampling",
     "score": "models.verbs",

@@ -127,6 +127,13 @@ class ADDM:
         gaze = "corrected" if gaze is None else gaze
         return Simulator(self, data, params, repeats, seed, gaze, rest)
 
+    def predictions(
+        self, data: Data, params: Checked, repeats: int, seed: int, gaze: Any
+    ) -> pd.DataFrame:
+        from gazedrift.models.prediction import addm_predictions  # which needs this class
+
+        return addm_predictions(self, data, params, repeats, seed, gaze)
+
     def check(self, params: Params, trials: TrialArrays, complete: bool) -> Checked:
         checked = as_arrays(params, _DOMAINS, len(trials.choice))
         if "sigma" in checked and "sigma_option" in checked:

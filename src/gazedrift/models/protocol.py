@@ -108,6 +108,11 @@ class Model(Protocol):
     ) -> Repeatable:
         """Takes the arguments of `simulate`, where `rest` is the non-decision time."""
 
+    def predictions(
+        self, data: Any, params: Checked, repeats: int, seed: int, gaze: Any
+    ) -> pd.DataFrame:
+        """The model's own columns of `predict`, with one row per trial."""
+
     def conventions(self, data: Any) -> list[str]:
         """What a reader must know to interpret the parameters."""
 

@@ -89,6 +89,15 @@ class Learner:
 
         return StepsSimulator(self, data, params, repeats, seed, gaze, rest)
 
+    def predictions(
+        self, data: Steps, params: Checked, repeats: int, seed: int, gaze: Any
+    ) -> pd.DataFrame:
+        from gazedrift.two_step.prediction import learner_predictions  # which needs this class
+
+        if gaze is not None:
+            raise InputError("A learner's predictions rest on the history alone. Leave out gaze.")
+        return learner_predictions(self, data, params)
+
     def needed(self, colored: bool, given: Checked) -> list[str]:
         """Those that have an effect. With w at 0 or 1, one of the two systems has none."""
         idle = set() if colored else {"v"}
