@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from gazedrift.errors import InputError as InputError
     from gazedrift.errors import LimitError as LimitError
     from gazedrift.figures.report import report as report
+    from gazedrift.inference.comparing import compare as compare
+    from gazedrift.inference.comparison import ModelComparison as ModelComparison
     from gazedrift.inference.fitting import fit as fit
     from gazedrift.inference.posterior import Posterior as Posterior
     from gazedrift.inference.prediction import predict as predict
@@ -40,9 +42,11 @@ _HOMES = {
     "Fit": "inference.result",
     "InputError": "errors",
     "LimitError": "errors",
+    "ModelComparison": "inference.comparison",
     "QuantileFit": "inference.quantile_result",
     "Posterior": "inference.posterior",
     "analysis": "analysis",
+    "compare": "inference.comparing",
     "convert_units": "models.units",
     "datasets": "datasets",
     "figures": "figures",

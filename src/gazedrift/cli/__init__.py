@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cyclopts import App
 
 from gazedrift import __version__
+from gazedrift.cli.compare import compare
 from gazedrift.cli.demo import demo
 from gazedrift.cli.fit import fit
 from gazedrift.cli.fit_quantiles import fit_quantiles
@@ -21,7 +22,7 @@ app = App(
     version=__version__,
     result_action="return_value",
 )
-for command in (demo, fit, fit_quantiles, report, reproduce, simulate, two_step):
+for command in (compare, demo, fit, fit_quantiles, report, reproduce, simulate, two_step):
     app.command(command)
 
 

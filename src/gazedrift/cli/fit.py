@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import gazedrift as gd
+from gazedrift.cli.intervals import Intervals
 from gazedrift.cli.options import Files, Fitting, Modelling, Reading
 
 
@@ -13,6 +14,7 @@ def fit(
     out: Path | None = None,
     threads: int | None = None,
     fitting: Fitting = Fitting(),
+    intervals: Intervals = Intervals(),
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
 ) -> None:
@@ -34,3 +36,4 @@ def fit(
     print(result)
     if folder:
         print(f"\nWrote {folder / 'parameters.csv'}, with fits.csv, excluded.csv and summary.txt.")
+    intervals.show(result, folder)

@@ -48,21 +48,17 @@ class _Peak:
 
 def estimates(surface: Surface, person: Integers, starts: int) -> list[Estimate]:
     """Fit each group. `person` says whose each trial is, for clustered standard errors."""
-    tops, confirmed = _highest(surface, starts)
-    curvatures = _information(surface, tops)
-    peaks = [
-        _peak(surface, tops, g, curvatures[g], sure, person) for g, sure in enumerate(confirmed)
-    ]
-    se, independent, inflation, at_limit, unknown = (
+    tops, peaks = _peaks(surface, person, starts)
+    se, independent, at_limit, unknown = (
         np.array([getattr(peak, name) for peak in peaks])
-        for name in ("se", "independent", "inflation", "at_limit", "unknown")
+        for name in ("se", "independent", "at_limit", "unknown")
     )
     df, position = np.array([[peak.degrees_of_freedom] for peak in peaks]), tops.position
     half = np.where(unknown, np.inf, stdtrit(df, (1 + LEVEL) / 2) * se)
     low, high = np.maximum(position - half, surface.low), np.minimum(position + half, surface.high)
-    drop = (inflation * stdtrit(df, LEVEL) ** 2 / 2)[at_limit]
     whose, which = np.nonzero(at_limit)
-    ends = _profile_ends(surface, tops, whose, which, drop)
+    inwards = np.where(position <= surface.low, 1.0, -1.0)[at_limit]
+    ends = _profile_ends(surface, tops, whose, which, inwards, _drops(peaks)[at_limit])
     low[at_limit], high[at_limit] = np.sort([position[at_limit], ends], axis=0)
     vague = np.where(at_limit, high - low > 2, independent > 1)
     status = np.select(
@@ -79,6 +75,33 @@ def estimates(surface: Surface, person: Integers, starts: int) -> list[Estimate]
         )
         for g, (group, peak) in enumerate(zip(surface.groups, peaks, strict=True))
     ]  # fmt: skip
+
+
+def profile_intervals(surface: Surface, person: Integers, starts: int, which: Integers) -> Floats:
+    """Of these parameters of the surface's only group, as [parameter, low and high]."""
+    tops, peaks = _peaks(surface, person, starts)
+    i, way = np.repeat(which, 2), np.tile([-1.0, 1.0], len(which))
+    ends = _profile_ends(surface, tops, np.zeros_like(i), i, way, _drops(peaks)[0, i])
+    return (ends * surface.scale[0, i]).reshape(-1, 2)
+
+
+def _peaks(surface: Surface, person: Integers, starts: int) -> tuple[Points, list[_Peak]]:
+    tops, confirmed = _highest(surface, starts)
+    curvatures = _information(surface, tops)
+    return tops, [
+        _peak(surface, tops, g, curvatures[g], sure, person) for g, sure in enumerate(confirmed)
+    ]
+
+
+def _drops(peaks: list[_Peak]) -> Floats:
+    """How far each profile falls within its interval, which at a limit is one-sided."""
+    drops = []
+    for peak in peaks:
+        ratio = (peak.se / peak.independent) ** 2
+        inflation = np.where(np.isfinite(ratio), np.maximum(ratio, 1), peak.inflation)
+        level = np.where(peak.at_limit, LEVEL, (1 + LEVEL) / 2)
+        drops.append(inflation * stdtrit(peak.degrees_of_freedom, level) ** 2 / 2)
+    return np.array(drops)
 
 
 def _highest(surface: Surface, starts: int) -> tuple[Points, Booleans]:
@@ -121,7 +144,7 @@ def _peak(
     whose, people = pd.factorize(person[group.rows])
     if len(people) > 1:
         centred = scores - scores.mean(axis=0)
-        spread, df = _between_people(centred, whose)
+        spread, df = between_people(centred, whose)
         clustered = covariance @ spread @ covariance
         inflation = np.maximum(spread.diagonal() / ((centred**2).sum(axis=0) + 1e-300), 1)
     unknown = flat | confounded
@@ -132,7 +155,7 @@ def _peak(
     )
 
 
-def _between_people(scores: Floats, person: Integers) -> tuple[Floats, float]:
+def between_people(scores: Floats, person: Integers) -> tuple[Floats, float]:
     """The variance of the summed scores, judged from people's own sums, and its degrees of freedom.
 
     The fit leans towards people with many trials, which shrinks their sums. Bell and McCaffrey's
@@ -172,13 +195,17 @@ def _information(surface: Surface, tops: Points) -> Floats:
 
 
 def _profile_ends(
-    surface: Surface, tops: Points, group: Integers, i: Integers, drop: Floats
+    surface: Surface, tops: Points, group: Integers, i: Integers, way: Floats, drop: Floats
 ) -> Floats:
-    """Where the profile of each group's parameter `i` has fallen by `drop` from its limit."""
-    origin, span = tops.position[group, i], (surface.high - surface.low)[group, i]
-    inwards = np.where(origin <= surface.low[group, i], 1.0, -1.0)
+    """Where the profile of each group's parameter `i` has fallen by `drop`, or meets a limit.
+
+    `way` is 1 to go up from the estimate, and -1 to go down.
+    """
+    origin = tops.position[group, i]
+    span = np.abs(np.where(way > 0, surface.high[group, i], surface.low[group, i]) - origin)
     slope, curvature = np.abs(tops.gradient[group, i]), tops.outer[group, i, i]
-    distance = np.minimum(2 * drop / (slope + np.sqrt(slope**2 + 2 * curvature * drop)), span)
+    fall = np.maximum(slope + np.sqrt(slope**2 + 2 * curvature * drop), 1e-12)
+    distance = np.minimum(2 * drop / fall, span)
     inside, outside = np.zeros(len(i)), np.full(len(i), np.inf)
     position, rows = tops.position[group], np.arange(len(i))
     for _ in range(20):
@@ -186,13 +213,13 @@ def _profile_ends(
             break
         own, far, held = group[rows], distance[rows], (np.arange(len(rows)), i[rows])
         low, high = surface.low[own], surface.high[own]
-        low[held] = high[held] = origin[rows] + inwards[rows] * far
+        low[held] = high[held] = np.clip(origin[rows] + way[rows] * far, low[held], high[held])
         moved = surface(own, np.clip(position[rows], low, high))
         found = maximise(surface, own, moved, low, high, surface.jump, tolerance=2e-3)
         computed = np.isfinite(found.height)
         position[rows[computed]] = found.position[computed]
         shortfall = drop[rows] - (tops.height[own] - found.height)
-        guess = far + shortfall / np.maximum(-inwards[rows] * found.gradient[held], 1e-12)
+        guess = far + shortfall / np.maximum(-way[rows] * found.gradient[held], 1e-12)
         done = (np.abs(shortfall) < 0.01 * drop[rows]) | ((far == span[rows]) & (shortfall > 0))
         rows, far, guess = rows[~done], far[~done], guess[~done]
         least = inside[rows] = np.where(guess > far, far, inside[rows])
@@ -201,4 +228,4 @@ def _profile_ends(
         distance[rows] = np.minimum(
             guess, span[rows].clip(max=np.where(most < np.inf, most, 4 * least))
         )
-    return origin + inwards * distance
+    return np.clip(origin + way * distance, surface.low[group, i], surface.high[group, i])

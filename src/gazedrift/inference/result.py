@@ -2,7 +2,7 @@
 
 import os
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,7 @@ from gazedrift.errors import counted, listed
 from gazedrift.inference.estimation import COLUMNS, FIXED, LEVEL, UNDETERMINED
 from gazedrift.inference.fitted_params import fitted_params, fixed_for
 from gazedrift.inference.priors import Priors, described
+from gazedrift.inference.workers import Progress
 from gazedrift.models.protocol import Model
 from gazedrift.output import writable_folder, write_table, write_text
 
@@ -81,6 +82,35 @@ class Fit:
                 range(len(self.counted)), self.model.likelihood(data).unusable.index
             )
         return fit(changes.pop("model", self.model), data, **same | changes)
+
+    def profile(
+        self,
+        parameters: str | Sequence[str] | None = None,
+        *,
+        client: Any = None,
+        progress: Progress | None = None,
+    ) -> pd.DataFrame:
+        """95% profile-likelihood intervals, widened by the clustering if the fit pools people."""
+        from gazedrift.inference.profile import profile  # which needs this class
+
+        return profile(self, parameters, client, progress)
+
+    def bootstrap(
+        self,
+        repeats: int = 1000,
+        seed: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        client: Any = None,
+        progress: Progress | None = None,
+    ) -> pd.DataFrame:
+        """95% percentile intervals for the estimates and the contrasts.
+
+        A fit that pools people resamples them. Any other is simulated from its estimates.
+        With a `checkpoint` folder, an interrupted run goes on where it stopped.
+        """
+        from gazedrift.inference.bootstrap import bootstrap  # which needs this class
+
+        return bootstrap(self, repeats, seed, checkpoint, client, progress)
 
     @property
     def conditions(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Literal
 
@@ -161,6 +161,15 @@ class ADDM:
         if not self.bias:
             settled.add("bias")
         return [each for each in addm_search.searches(trials, fixed) if each.name not in settled]
+
+    def observes(self) -> str:
+        return f"choices and decision times with motor = {self.motor:g}"
+
+    def in_full(self, params: Mapping[str, Any]) -> tuple["ADDM", dict[str, Any]]:
+        full = {"bias": 0.0, **params}
+        if "sigma_option" in full:
+            full["sigma"] = math.sqrt(2) * full.pop("sigma_option")
+        return replace(self, bias=True), full
 
     def conventions_of_time(self) -> list[str]:
         motor = f", less the last {self.motor:g} ms (motor)" if self.motor else " (motor = 0)"

@@ -113,6 +113,15 @@ class Model(Protocol):
     ) -> pd.DataFrame:
         """The model's own columns of `predict`, with one row per trial."""
 
+    def observes(self) -> str:
+        """What the likelihood is of, in words. Two likelihoods compare only if this is equal."""
+
+    def in_full(self, params: Mapping[str, Any]) -> tuple["Model", dict[str, Any]]:
+        """The most general model of which this is a case, and these parameters in its terms.
+
+        Any that this model holds at 0, unless it is given, is included.
+        """
+
     def conventions(self, data: Any) -> list[str]:
         """What a reader must know to interpret the parameters."""
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 from scipy.special import bdtr
@@ -117,6 +117,14 @@ class Learner:
     def searches(self, colored: bool, fixed: Checked) -> list[Search]:
         free = [name for name in self.needed(colored, fixed) if name not in fixed]
         return [replace(_SEARCHES[name.rstrip("12")], name=name) for name in free]
+
+    def observes(self) -> str:
+        return "choices alone"
+
+    def in_full(self, params: Mapping[str, Any]) -> tuple[Self, dict[str, Any]]:
+        full = replace(self, per_stage=True)
+        staged = {name: params[name[:-1]] for name in full.names if name[:-1] in params}
+        return full, {x: params[x] for x in params if f"{x}1" not in staged} | staged
 
     def priors(self) -> dict[str, Any]:
         """Weak priors for `fit`, of the forms that Daw et al. 2011 made customary."""

@@ -77,6 +77,9 @@ class HybridADDM(Learner):
         checked = super().check(learning, trials, colored, complete)
         return checked | self.addm.check(deciding, pairs, complete)
 
+    def observes(self) -> str:
+        return f"both stages' {self.addm.observes()}"
+
     def conventions(self, data: Steps) -> list[str]:
         unwatched = int((np.diff(self.decisions(data).first) == 0).sum())
         return [

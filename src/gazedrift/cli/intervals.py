@@ -1,0 +1,40 @@
+"""The options of a fit's other intervals."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter, validators
+
+import gazedrift as gd
+from gazedrift.cli.options import Seed, progress_bar
+
+
+@Parameter(name="*", group="Intervals")
+@dataclass(frozen=True, kw_only=True)
+class Intervals:
+    intervals: Literal["profile", "bootstrap"] | None = None
+    """Also find intervals of this kind, and write them to intervals.csv in `--out`."""
+    repeats: Annotated[int, Parameter(validator=validators.Number(gte=2))] = 1000
+    """How many fits the bootstrap makes."""
+    seed: Seed = None
+    """Makes the bootstrap repeatable."""
+    checkpoint: Path | None = None
+    """A folder from which an interrupted bootstrap goes on."""
+
+    def show(self, fit: "gd.Fit", folder: Path | None, client: Any = None) -> None:
+        from gazedrift.inference.result import as_text
+        from gazedrift.output import write_table
+
+        if self.intervals is None:
+            return
+        with progress_bar("Finding intervals") as progress:
+            if self.intervals == "profile":
+                table = fit.profile(client=client, progress=progress)
+            else:
+                table = fit.bootstrap(self.repeats, self.seed, self.checkpoint, client, progress)
+        if folder:
+            write_table(folder / "intervals.csv", table)
+        print(f"\n95% {self.intervals} intervals:\n{as_text(table.dropna(axis=1, how='all'))}")
+        if folder:
+            print(f"\nWrote {folder / 'intervals.csv'}.")

@@ -1,0 +1,203 @@
+"""Which of several models of the same trials is better."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import combinations
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from gazedrift.arrays import Floats, Integers
+from gazedrift.errors import InputError, counted
+from gazedrift.inference import held_out
+from gazedrift.inference.comparable import Result, counted_trials, named
+from gazedrift.inference.comparison import TEST_COLUMNS, ModelComparison
+from gazedrift.inference.estimation import between_people
+from gazedrift.inference.fit_groups import pools_people, rows_by_group, trial_logliks
+from gazedrift.inference.likelihood_ratio import likelihood_ratio
+from gazedrift.inference.nesting import nesting
+from gazedrift.inference.posterior import Posterior
+from gazedrift.inference.result import Fit
+from gazedrift.inference.workers import Progress, run_pieces
+from gazedrift.models.protocol import Remembering
+from gazedrift.models.simulation import chosen_seed
+
+Scores = dict[str, Floats]  # by model, one for each trial; higher is better
+
+
+def compare(
+    *results: Result | Mapping[str, Result] | Sequence[Result],
+    cv: Literal["trials", "people"] | None = None,
+    folds: int | None = None,
+    seed: int | None = None,
+    thin: int = 1,
+    client: Any = None,
+    progress: Progress | None = None,
+) -> ModelComparison:
+    """Compare fits by AIC, BIC, tests and cross-validation, or posteriors by PSIS-LOO.
+
+    Args:
+        results: Fits of the same trials, or posteriors: one by one, in a list, or in a dict
+            by name.
+        cv: Fit again without some "trials" of each person, or without some "people", and
+            predict those.
+        folds: Into how many parts the trials or people are split. By default 5.
+        seed: Makes the split repeatable. The one used is kept as the result's `seed`.
+        thin: PSIS-LOO uses every so-manyth draw. Each costs one evaluation of the likelihood.
+        client: A Dask client to fit the folds on, in place of this machine's threads.
+        progress: Called with the number of pieces done, and of all pieces.
+    """
+    models = named(results)
+    first = next(iter(models.values()))
+    if cv is None and folds is not None:
+        raise InputError('folds needs cv="trials" or cv="people".')
+    if cv is not None and isinstance(first, Posterior):
+        raise InputError("Posteriors are compared by PSIS-LOO. Leave out cv, or compare fits.")
+    study = _Study(first)
+    notes = [
+        f"{name!r} did not converge, so do not rely on this comparison. See its verdict."
+        for name, result in models.items()
+        if not result.converged
+    ]
+    if isinstance(first, Posterior):
+        table, scores = _by_loo(models, study, thin, client, progress, notes)
+        criterion, seed, tests = "elpd_loo", None, study.paired(scores, "PSIS-LOO")
+    else:
+        seed = chosen_seed(seed) if cv else None
+        fold = held_out.assign_folds(list(models.values()), cv, folds, seed or 0) if cv else None
+        table, scores, tests = _in_sample(models, study, notes)
+        criterion = "aic"
+        if fold is not None:
+            criterion, scores = "held_out", _by_folds(models, fold, client, progress, notes)
+            table["held_out"] = [each.sum() for each in scores.values()]
+            table["held_out_se"] = [study.error(each)[0] for each in scores.values()]
+            tests = [*study.paired(scores, "held out"), *tests]
+            notes.append(f"Cross-validation by {cv}, in {fold.max() + 1} folds with seed {seed}.")
+            if cv == "people" and not all(map(pools_people, models.values())):
+                notes.append("A fit by subject predicts a new person by the others' median.")
+
+    people = pd.DataFrame(scores)[study.counted].groupby(study.person).sum(min_count=1)
+    people.index = pd.Index(study.people, name="subject")
+    personal = [isinstance(x, Posterior) or "subject" in x.by for x in models.values()]
+    if any(personal) and len(people) > 1 and people.notna().all(axis=None):
+        table["best_for"] = [int((people.idxmax(axis=1) == name).sum()) for name in models]
+    return ModelComparison(
+        table=table.sort_values(
+            criterion, ascending=criterion == "aic", kind="stable", ignore_index=True
+        ),
+        tests=pd.DataFrame(tests, columns=TEST_COLUMNS),
+        people=people.reset_index(allow_duplicates=True),
+        criterion=criterion,
+        seed=seed,
+        notes=(f"{first.data}.", *notes),
+    )
+
+
+class _Study:
+    """Whose each counted trial is, and so how uncertain a sum over the trials is."""
+
+    def __init__(self, result: Result) -> None:
+        self.counted = counted_trials(result)
+        self.person, self.people = pd.factorize(result.data.trials["subject"][self.counted])
+
+    def error(self, by_trial: Floats) -> tuple[float, float]:
+        """The standard error of the sum, and its degrees of freedom."""
+        centred = by_trial[self.counted] - by_trial[self.counted].mean()
+        if len(self.people) == 1:
+            return float(np.linalg.norm(centred)), np.inf
+        variance, df = between_people(centred[:, None], self.person)
+        return float(np.sqrt(variance[0, 0])), df
+
+    def t_test(self, scores: Scores, pair: Sequence[str], test: str) -> dict[str, Any]:
+        better, worse = sorted(pair, key=lambda name: -scores[name].sum())
+        gains = scores[better] - scores[worse]
+        gain, (se, df) = gains.sum(), self.error(gains)
+        t = gain / se if se > 1e-9 else 0.0
+        return {
+            "model": better, "against": worse, "test": test, "difference": gain, "se": se,
+            "statistic": t, "df": df, "p": 2 * stdtr(df, -t), "note": "",
+        }  # fmt: skip
+
+    def paired(self, scores: Scores, test: str) -> list[dict[str, Any]]:
+        return [self.t_test(scores, pair, test) for pair in combinations(scores, 2)]
+
+
+def _in_sample(
+    fits: dict[str, Fit], study: _Study, notes: list[str]
+) -> tuple[pd.DataFrame, Scores, list[dict[str, Any]]]:
+    rows, logliks, scores = [], {}, {}
+    for name, fit in fits.items():
+        size, trials = fit.groups["parameters"], fit.groups["trials"]
+        logliks[name] = trial_logliks(fit)
+        deviance = np.nan if fit.priors else -2 * fit.loglik  # both criteria need the maximum
+        scores[name] = logliks[name] + (np.nan if fit.priors else 0)
+        for own, penalty in zip(rows_by_group(fit), size, strict=True):
+            scores[name][own] -= penalty / len(own)
+        # A group's parameters are informed by its own trials alone.
+        criteria = deviance + 2 * size.sum(), deviance + (size * np.log(trials)).sum()
+        rows.append((name, fit.loglik, int(size.sum()), *criteria))
+        if fit.priors:
+            notes.append(f"{name!r} has priors, so it has no AIC, BIC or likelihood-ratio test.")
+    table = pd.DataFrame(rows, columns=["model", "loglik", "parameters", "aic", "bic"])
+    sizes = dict(zip(fits, table["parameters"], strict=True))
+    if any(map(pools_people, fits.values())):
+        notes.append("AIC and BIC take a pooled fit's trials as independent. Go by the tests.")
+
+    tests = []
+    for pair in combinations([name for name, fit in fits.items() if not fit.priors], 2):
+        small, large = sorted(pair, key=sizes.__getitem__)
+        how, extra = nesting(fits[small], fits[large]), sizes[large] - sizes[small]
+        if how is None or not extra:
+            row = study.t_test(scores, pair, "Vuong")
+            if how is not None:
+                row |= {"statistic": 0.0, "p": 1.0, "note": "They are the same model."}
+        else:
+            gains = logliks[large] - logliks[small]
+            row = {"model": large, "against": small, "difference": gains.sum()}
+            row["se"] = study.error(gains)[0]
+            row |= likelihood_ratio(fits[small], fits[large], how, extra)
+        tests.append(row)
+    return table, scores, tests
+
+
+def _by_folds(
+    fits: dict[str, Fit], fold: Integers, client: Any, progress: Progress | None, notes: list[str]
+) -> Scores:
+    found = held_out.cross_validate(list(fits.values()), fold, client, progress)
+    for name, (_, failures) in zip(fits, found, strict=True):
+        if failures:
+            notes.append(f"A search for {name!r} stopped short in {counted(failures, 'fold')}.")
+    return {name: logliks for name, (logliks, _) in zip(fits, found, strict=True)}
+
+
+def _by_loo(
+    posteriors: dict[str, Posterior],
+    study: _Study,
+    thin: int,
+    client: Any,
+    progress: Progress | None,
+    notes: list[str],
+) -> tuple[pd.DataFrame, Scores]:
+    for posterior in posteriors.values():
+        held_out.require_thinning(posterior, thin)
+    work = partial(held_out.leave_one_out, thin=thin)
+    found = run_pieces(work, list(posteriors.values()), client, progress)
+    rows = []
+    for name, (elpd, parameters, k, safe) in zip(posteriors, found, strict=True):
+        risky = int((~(k <= safe)).sum())
+        rows.append((name, elpd.sum(), study.error(elpd)[0], parameters.sum(), k.max(), risky))
+        if risky:
+            notes.append(
+                f"For {name!r}, Pareto k is above {safe:.2f} in {counted(risky, 'trial')}, so "
+                "elpd_loo may be too high. Take more draws, or cross-validate fits."
+            )
+    notes.append("PSIS-LOO asks how well a further trial of the same people is predicted.")
+    if isinstance(next(iter(posteriors.values())).hierarchy.likelihood, Remembering):
+        notes.append(
+            "A trial that is left out no longer informs the parameters, but still teaches."
+        )
+    columns = ["model", "elpd_loo", "se", "p_loo", "largest_k", "high_k"]
+    scores = {name: each.elpd for name, each in zip(posteriors, found, strict=True)}
+    return pd.DataFrame(rows, columns=columns), scores

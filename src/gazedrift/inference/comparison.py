@@ -1,0 +1,94 @@
+"""The result of comparing models, and how it prints."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.errors import counted
+from gazedrift.inference.estimation import LEVEL
+from gazedrift.inference.result import as_text, paragraphs
+from gazedrift.output import writable_folder, write_table, write_text
+
+TEST_COLUMNS = [
+    "model", "against", "test", "difference", "se", "statistic", "df", "p", "p_naive_chi2", "note",
+]  # fmt: skip
+_NESTED = ("likelihood ratio", "Rao-Scott")
+_CRITERIA = {"aic": "AIC", "held_out": "held-out log-likelihood", "elpd_loo": "PSIS-LOO"}
+_SUMS = ("loglik", "aic", "bic", "held_out", "elpd_loo", "difference")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelComparison:
+    """What `compare` returns. Print it for a summary.
+
+    Attributes:
+        table: One row per model, the best by `criterion` first.
+        tests: One row per pair of models and test. `difference` is what `model` gains over
+            `against`, in log-likelihood. With several people, its `se` is from their spread.
+        people: Each person's share of the criterion under each model, as a log-likelihood.
+        seed: What split the data for cross-validation, or None.
+        notes: The data, and then what a reader should know about this comparison.
+    """
+
+    table: pd.DataFrame
+    tests: pd.DataFrame
+    people: pd.DataFrame
+    criterion: str
+    seed: int | None
+    notes: tuple[str, ...]
+
+    @property
+    def verdict(self) -> str:
+        """Which model is better, how sure that is, and what could mislead."""
+        if self.table[self.criterion].isna().any():
+            lines = ['Fits with priors can be ranked by cross-validation alone: give cv="trials".']
+        else:
+            best, criterion = self.table["model"].iloc[0], _CRITERIA[self.criterion]
+            lines = [f"{best!r} comes first by {criterion}."]
+            if "best_for" in self.table:
+                wins = self.table["best_for"].iloc[0]
+                lines[0] += f" It is the best for {wins} of {len(self.people)} people."
+            tests = self.tests[(self.tests[["model", "against"]] == best).any(axis=1)]
+            if self.criterion == "held_out":
+                tests = tests[tests["test"] == "held out"]
+            lines += [_finding(test) for test in tests.itertuples()]
+        return "\n".join([*lines, *self.notes[1:]])
+
+    def write_tables(self, folder: str | os.PathLike[str]) -> None:
+        """Write comparison.csv, tests.csv, people.csv and summary.txt."""
+        path = writable_folder(folder)
+        write_table(path / "comparison.csv", self.table)
+        write_table(path / "tests.csv", self.tests)
+        write_table(path / "people.csv", self.people)
+        write_text(path / "summary.txt", f"{self}\n")
+
+    def __repr__(self) -> str:
+        parts = [paragraphs(self.notes[:1]), _as_text(self.table)]
+        if len(self.tests):
+            parts.append(f"Tests:\n{_as_text(self.tests.drop(columns='note'))}")
+        return "\n\n".join([*parts, "Verdict\n" + paragraphs(self.verdict.splitlines(), "  ")])
+
+
+def _as_text(table: pd.DataFrame) -> str:
+    """Sums keep their decimals, since it is their differences that matter."""
+    table = table.dropna(axis=1, how="all")
+    sums = [name for name in _SUMS if name in table]
+    return as_text(table.assign(**{x: table[x].map("{:.2f}".format, "ignore") for x in sums}))
+
+
+def _finding(test: Any) -> str:
+    if np.isnan(test.p):
+        return f"{test.model!r} cannot be tested against {test.against!r}. {test.note}"
+    clear, evidence = test.p < 1 - LEVEL, f"{test.test}, p = {test.p:.2g}"
+    if test.test in _NESTED:
+        extra = counted(int(test.df), "extra parameter")
+        found = "fits better than" if clear else "does not fit clearly better than"
+        line = f"With its {extra}, {test.model!r} {found} {test.against!r} ({evidence})."
+    else:
+        found = "is better than" if clear else "cannot be told from"
+        gain = f"a gain of {test.difference:.1f} with se {test.se:.1f}"
+        line = f"{test.model!r} {found} {test.against!r} ({gain}; {evidence})."
+    return f"{line} {test.note}".strip()

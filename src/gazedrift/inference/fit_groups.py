@@ -1,0 +1,47 @@
+"""A finished fit taken apart again: its groups of trials, its designs and its trials' logliks."""
+
+import numpy as np
+
+from gazedrift.arrays import Booleans, Floats, Integers
+from gazedrift.errors import LimitError
+from gazedrift.inference.fitted_params import group_numbers
+from gazedrift.inference.formulas import Design, Formula
+from gazedrift.inference.result import Fit
+from gazedrift.models.protocol import Checked, Params, TrialBeyondLimits
+
+
+def rows_by_group(fit: Fit, among: Booleans | None = None) -> list[Integers]:
+    """In the order of `fit.groups`. Trials of no fitted group come first, together."""
+    among = fit.counted if among is None else among
+    number = group_numbers(fit, fit.data.trials)
+    return [np.flatnonzero(among & (number == each)) for each in np.unique(number[among])]
+
+
+def designs_of(fit: Fit) -> dict[str, Design]:
+    formulas = map(Formula.parse, fit.formulas)
+    return {formula.parameter: Design(formula, fit.data.trials) for formula in formulas}
+
+
+def at_rows(params: Params, rows: Integers | slice = slice(None)) -> Checked:
+    return {
+        name: np.asarray(x)[rows] if np.ndim(x) else np.asarray(x) for name, x in params.items()
+    }
+
+
+def trial_logliks(fit: Fit, among: Booleans | None = None) -> Floats:
+    """Of these trials, or the counted ones, and 0 for the rest.
+
+    As in the fit, a learner lives through a whole run with the parameters of the trial's group.
+    """
+    likelihood, logliks = fit.model.likelihood(fit.data), np.zeros(len(fit.counted))
+    for rows in rows_by_group(fit, among):
+        try:
+            logliks[rows] = likelihood.take(rows).loglik(at_rows(fit.params, rows))
+        except TrialBeyondLimits as error:
+            trial = fit.data.describe_trial(int(rows[error.row]))
+            raise LimitError(f"The trial with {trial} cannot be predicted. {error}") from None
+    return logliks
+
+
+def pools_people(fit: Fit) -> bool:
+    return bool((fit.groups["people"] > 1).any())
