@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from gazedrift.inference.quantiles import fit_quantiles as fit_quantiles
     from gazedrift.inference.result import Fit as Fit
     from gazedrift.inference.sampling import sample as sample
+    from gazedrift.inference.storage import load as load
     from gazedrift.kernels.threads import set_threads as set_threads
     from gazedrift.models.addm import ADDM as ADDM
     from gazedrift.models.simulation import simulate as simulate
@@ -48,6 +49,7 @@ _HOMES = {
     "fit_quantiles": "inference.quantiles",
     "gaze": "gaze",
     "jax_loglik": "models.verbs",
+    "load": "inference.storage",
     "loglik": "models.verbs",
     "read": "data.readers",
     "report": "figures.report",

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import gazedrift as gd
-from gazedrift.cli.options import Files, Fitting, Modelling, Reading
+from gazedrift.cli.options import SAVED, Cluster, Files, Fitting, Modelling, Reading
 
 
 def fit(
@@ -13,6 +13,7 @@ def fit(
     out: Path | None = None,
     threads: int | None = None,
     fitting: Fitting = Fitting(),
+    cluster: Cluster = Cluster(),
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
 ) -> None:
@@ -20,7 +21,7 @@ def fit(
 
     Args:
         files: Tables with one row per fixation.
-        out: A folder for parameters.csv, fits.csv, excluded.csv and summary.txt.
+        out: A folder for parameters.csv, fits.csv, excluded.csv, summary.txt and fit.gazedrift.
         threads: How many cores to use. All, by default.
     """
     from gazedrift.output import writable_folder
@@ -28,9 +29,12 @@ def fit(
     gd.set_threads(threads)
     data = reading.read(files)
     folder = writable_folder(out) if out else None
-    result = fitting.fit(modelling.model(), data)
+    with cluster.client() as client:
+        result = fitting.fit(modelling.model(), data, client=client)
     if folder:
         result.write_tables(folder)
+        result.save(folder / SAVED)
     print(result)
     if folder:
-        print(f"\nWrote {folder / 'parameters.csv'}, with fits.csv, excluded.csv and summary.txt.")
+        others = f"fits.csv, excluded.csv, summary.txt and {SAVED}"
+        print(f"\nWrote {folder / 'parameters.csv'}, with {others}.")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import gazedrift as gd
-from gazedrift.cli.options import Files, Reading, Repeatable, Seed, assignments, progress_bar
+from gazedrift.cli.options import SAVED, Files, Reading, Repeatable, Seed, assignments, progress_bar
 
 
 def fit_quantiles(
@@ -31,7 +31,7 @@ def fit_quantiles(
         sets: How many parameter sets to draw.
         by_choice: Give each choice its own quantiles, so that choices are fitted too.
         seed: Makes the result repeatable.
-        out: A folder for parameters.csv, candidates.csv, quantiles.csv and summary.txt.
+        out: A folder for parameters.csv, candidates.csv, quantiles.csv and fit.gazedrift.
         stopping: Whether a lead is over the next best option or the mean of the others.
         motor: The ms spent looking at the choice after deciding.
         threads: How many cores to use. All, by default.
@@ -48,7 +48,8 @@ def fit_quantiles(
         )
     if folder:
         result.write_tables(folder)
+        result.save(folder / SAVED)
     print(result)
     if folder:
-        others = "candidates.csv, quantiles.csv, excluded.csv and summary.txt"
+        others = f"candidates.csv, quantiles.csv, excluded.csv, summary.txt and {SAVED}"
         print(f"\nWrote {folder / 'parameters.csv'}, with {others}.")

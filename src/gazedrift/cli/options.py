@@ -11,6 +11,8 @@ from cyclopts import Parameter, validators
 import gazedrift as gd
 from gazedrift.errors import InputError
 
+SAVED = "fit.gazedrift"  # a command's result within --out
+
 Repeatable = Annotated[list[str] | None, Parameter(negative="")]
 Files = Annotated[list[Path], Parameter(negative="")]
 Repeats = Annotated[int, Parameter(validator=validators.Number(gte=1))]
@@ -51,10 +53,12 @@ class Fitting:
     fix: Repeatable = None
     """Hold a parameter at a value, as in `--fix theta=1`. May be repeated."""
 
-    def fit(self, model: "gd.ADDM", data: "gd.Data", otherwise_by: str | None = None) -> "gd.Fit":
-        fixed = assignments("--fix", self.fix)
+    def fit(
+        self, model: "gd.ADDM", data: "gd.Data", otherwise_by: str | None = None, client: Any = None
+    ) -> "gd.Fit":
+        fixed, by = assignments("--fix", self.fix), self.by or otherwise_by
         with progress_bar("Fitting") as progress:
-            return gd.fit(model, data, by=self.by or otherwise_by, fix=fixed, progress=progress)
+            return gd.fit(model, data, by=by, fix=fixed, client=client, progress=progress)
 
 
 @Parameter(name="*", group="Cluster")

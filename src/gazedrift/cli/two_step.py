@@ -6,7 +6,16 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import gazedrift as gd
-from gazedrift.cli.options import Files, Fitting, Repeatable, Seed, assignments, progress_bar
+from gazedrift.cli.options import (
+    SAVED,
+    Cluster,
+    Files,
+    Fitting,
+    Repeatable,
+    Seed,
+    assignments,
+    progress_bar,
+)
 from gazedrift.cli.report import write_report
 from gazedrift.errors import InputError
 
@@ -30,12 +39,13 @@ def two_step(
     seed: Seed = None,
     threads: int | None = None,
     fitting: Fitting = Fitting(),
+    cluster: Cluster = Cluster(),
 ) -> None:
     """Fit the two-step task's learner to each person, and write a report with any gaze analyses.
 
     Args:
         files: Tables with one row per trial, or per fixation; or Kool's groupdata.mat.
-        out: A folder for report.html, parameters.csv, stay.csv, the figures and other tables.
+        out: A folder for report.html, parameters.csv, stay.csv, fit.gazedrift, figures and more.
         column: Your name for a native column, as in `--column reward=won`. May be repeated.
         missed: A code of a missed choice. May be repeated.
         time_unit: The unit of the file's times. Needed only when it is ambiguous.
@@ -64,9 +74,10 @@ def two_step(
         per_stage=per_stage, common=common
     )
     fixed, path = assignments("--fix", fitting.fix), page_path(out)
-    with progress_bar("Fitting") as progress:
+    with cluster.client() as client, progress_bar("Fitting") as progress:
         fit = gd.fit(
             model, steps, by=fitting.by or each_person(steps), fix=fixed, starts=starts,
-            priors=model.priors() if priors else None, progress=progress,
+            priors=model.priors() if priors else None, client=client, progress=progress,
         )  # fmt: skip
+    fit.save(path.parent / SAVED)
     write_report(fit, path, 50, seed, summary=str(fit))

@@ -1,7 +1,7 @@
 """The Data type."""
 
 import re
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -61,6 +61,16 @@ class Data(Recording):
         if self._converted is None or not _same(self._contents(), self._converted[0]):
             return self._remember(self._convert())
         return self._converted[1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's workers get the tables alone, and convert them again."""
+        return vars(self) | {"_converted": None}
+
+    def __copy__(self) -> Self:
+        """Unlike pickling, this keeps the converted arrays."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def _remember(self, arrays: TrialArrays) -> TrialArrays:
         """Keep arrays that are known to match the tables as they now stand."""

@@ -21,6 +21,9 @@ class TrialArrays:
     duration: Floats
     derived: dict[Hashable, Any] = field(default_factory=dict, repr=False)  # models' caches
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"derived": {}}
+
     @property
     def offered(self) -> Booleans:
         return ~np.isnan(self.values)

@@ -19,6 +19,7 @@ from gazedrift.output import replacing
 FORMAT = "gazedrift"
 VERSION = 1
 _DOCUMENT = "contents.json"
+_FOREIGN = "It is not a result saved by gazedrift."
 ArrayReader = Callable[[str], np.ndarray]
 
 
@@ -59,7 +60,12 @@ def opened(path: Path) -> Iterator[tuple[dict[str, Any], ArrayReader]]:
         ) from error
 
 
-_FOREIGN = "It is not a result saved by gazedrift."
+def is_archive(path: Path) -> bool:
+    """By the name in the first member's header, which a file that was cut short still has."""
+    if not os.access(path, os.R_OK) or not path.is_file():  # reading would use up a pipe
+        return False
+    with path.open("rb") as file:
+        return file.read(30).startswith(b"PK") and file.read(64).startswith(_DOCUMENT.encode())
 
 
 def _document(archive: zipfile.ZipFile, size: int) -> dict[str, Any]:

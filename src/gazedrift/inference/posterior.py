@@ -19,6 +19,7 @@ from gazedrift.inference.hierarchy import Hierarchy
 from gazedrift.inference.posterior_tables import Quantities
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.result import as_text, excluded_from, paragraphs, remarks_on
+from gazedrift.inference.storage import Saveable
 from gazedrift.models.protocol import Model
 from gazedrift.output import writable_folder, write_table, write_text
 
@@ -30,7 +31,7 @@ MEANINGS = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Posterior:
+class Posterior(Saveable):
     """Draws from a hierarchical model. Print it for a summary.
 
     Attributes:

@@ -11,6 +11,7 @@ from gazedrift.errors import counted, listed
 from gazedrift.gaze import GazeProcess
 from gazedrift.inference.estimation import AT_HIGH, AT_LOW
 from gazedrift.inference.result import as_text, paragraphs
+from gazedrift.inference.storage import Saveable
 from gazedrift.models.addm import ADDM
 from gazedrift.output import writable_folder, write_table, write_text
 
@@ -18,7 +19,7 @@ _AS_GOOD = 10.0  # in chi-squared: about the 95% region of four parameters
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class QuantileFit:
+class QuantileFit(Saveable):
     """The parameter set whose RT quantiles come nearest the data's. Print it for a summary.
 
     Attributes:
@@ -61,6 +62,15 @@ class QuantileFit:
                 "Fix theta, or fit by maximum likelihood, which uses the fixations."
             )
         return "\n".join([*lines, *self.cautions])
+
+    @property
+    def conventions(self) -> list[str]:
+        motor = f", which includes {self.model.motor:g} ms after the decision (motor)"
+        return [
+            "Time is continuous and in ms, and the bound is 1.",
+            "sigma is the noise of the difference between two options' evidence.",
+            f"An RT is t_er plus the simulated gaze time{motor * bool(self.model.motor)}.",
+        ]
 
     def _agreement(self) -> str:
         # The simulation's own noise adds to the data's.
@@ -109,17 +119,11 @@ class QuantileFit:
             f"Best of {counted(len(self.candidates), 'set')}, with seed {self.seed}."
         )
         result = f"Chi-squared {self.chi_squared:.1f} on {self.df} degrees of freedom."
-        motor = f", which includes {self.model.motor:g} ms after the decision (motor)"
-        conventions = [
-            "Time is continuous and in ms, and the bound is 1.",
-            "sigma is the noise of the difference between two options' evidence.",
-            f"An RT is t_er plus the simulated gaze time{motor * bool(self.model.motor)}.",
-        ]
         parts = [
             paragraphs([f"{self.data}.", *self.data.notes]),
             paragraphs([method, result]),
             as_text(self.table),
-            "Conventions\n" + paragraphs(conventions, "  "),
+            "Conventions\n" + paragraphs(self.conventions, "  "),
             "Verdict\n" + paragraphs(self.verdict.splitlines(), "  "),
         ]
         return "\n\n".join(parts)

@@ -17,6 +17,7 @@ from gazedrift.errors import counted, listed
 from gazedrift.inference.estimation import COLUMNS, FIXED, LEVEL, UNDETERMINED
 from gazedrift.inference.fitted_params import fitted_params, fixed_for
 from gazedrift.inference.priors import Priors, described
+from gazedrift.inference.storage import Saveable
 from gazedrift.models.protocol import Model
 from gazedrift.output import writable_folder, write_table, write_text
 
@@ -24,7 +25,7 @@ _LISTED_IN_FULL = 6  # groups
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Saveable):
     """Maximum-likelihood or, with priors, maximum a posteriori estimates. Print it for a summary.
 
     Attributes:

@@ -1,3 +1,182 @@
-"""Saves and loads results, without pickle."""
+"""Saves and loads results, without pickle. docs/saving.md defines the format."""
 
+import dataclasses
+import os
+import platform
+from contextlib import suppress
+from importlib import import_module, metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import gazedrift
+from gazedrift.data.recording import Recording
+from gazedrift.errors import InputError
+from gazedrift.inference import archive
+from gazedrift.inference.encoded_values import ValueDecoder, ValueEncoder, unknown_kind
 from gazedrift.inference.hashes import data_hash as data_hash
+from gazedrift.inference.priors import named
+from gazedrift.output import writable_folder
+
+SUFFIX = ".gazedrift"
+# All that a file can name, each with its module: dataclasses, named tuples and Recordings.
+# Old files must go on opening, so a class keeps its name and fields, and a new field has a default.
+CLASSES = {
+    "ADDM": "models.addm",
+    "Data": "data.data",
+    "Empirical": "gaze.processes",
+    "Fit": "inference.result",
+    "Fixed": "gaze.processes",
+    "Hybrid": "two_step.hybrid",
+    "HybridADDM": "two_step.joint",
+    "Posterior": "inference.posterior",
+    "QuantileFit": "inference.quantile_result",
+    "Stated": "gaze.processes",
+    "Steps": "two_step.steps",
+}
+_LIBRARIES = ("arviz-stats", "formulae", "jax", "numba", "numpy", "nutpie", "pandas", "scipy")
+
+
+class Saveable:
+    """Gives `save` to a dataclass that is listed in `CLASSES`."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write this result, with its model and data, to one file for `gazedrift.load`."""
+        path, encode = Path(path).expanduser(), _Encoder()
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file, such as {path / f'fit{SUFFIX}'}.")
+        result = encode(self)
+        about = {
+            "kind": type(self).__name__,
+            "seed": None if (seed := getattr(self, "seed", None)) is None else int(seed),
+            "conventions": list(dict.fromkeys(encode.conventions)),
+            "data_hashes": encode.hashes,
+            "versions": _versions(),
+        }
+        writable_folder(path.parent)
+        archive.write(path, {**about, "result": result}, encode.arrays)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What goes to a cluster's workers: the fields, without what was cached from them."""
+        return _fields(self)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The result that its `save` method wrote. Nothing in the file is run as code."""
+    with archive.opened(Path(path).expanduser()) as (document, read_array):
+        decode = _Decoder(read_array)
+        result = decode(_of_result(document)["result"])
+        if decode.hashes != document["data_hashes"]:
+            raise InputError("Its data do not match their hash: they changed after it was saved.")
+        if not isinstance(result, Saveable):
+            raise InputError("It holds no result.")
+        return result
+
+
+def provenance(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """A saved result's kind, seed, conventions, data_hashes and versions, without loading it."""
+    with archive.opened(Path(path).expanduser()) as (document, _):
+        return {key: value for key, value in _of_result(document).items() if key != "result"}
+
+
+def is_saved(path: Path) -> bool:
+    """Whether a file is meant as a saved result, be it damaged or not."""
+    return path.suffix == SUFFIX or archive.is_archive(path)
+
+
+def _of_result(document: dict[str, Any]) -> dict[str, Any]:
+    if "result" not in document:
+        raise InputError("It is part of a checkpoint. To resume, give its folder as checkpoint.")
+    return document
+
+
+class _Encoder(ValueEncoder):
+    def __init__(self) -> None:
+        super().__init__()
+        self.hashes: list[str] = []
+        self.conventions: list[str] = []
+
+    def parts(self, x: Any) -> tuple[str, dict[str, Any]]:
+        if distribution := named(x):
+            return "distribution", dict(zip(("name", "args", "kwds"), distribution, strict=True))
+        if not (dataclasses.is_dataclass(x) or isinstance(x, Recording) or _is_named_tuple(x)):
+            return super().parts(x)
+        name = type(x).__name__
+        if name not in CLASSES or _class(name) is not type(x):
+            raise InputError(
+                f"A {name} cannot be saved, since it is not one of gazedrift's own classes and "
+                "files hold no code. Use write_tables to keep the tables."
+            )
+        fields = _fields(x)
+        if isinstance(x, Recording):
+            self.hashes.append(data_hash(x))
+        elif isinstance(own := getattr(x, "conventions", None), list):
+            self.conventions += own
+        elif hasattr(fields.get("model"), "conventions") and fields.get("data") is not None:
+            self.conventions += fields["model"].conventions(fields["data"])
+        return "instance", {"name": name, "fields": fields}
+
+
+class _Decoder(ValueDecoder):
+    def __init__(self, read_array: archive.ArrayReader) -> None:
+        super().__init__(read_array)
+        self.builders |= {"instance": self._instance, "distribution": _distribution}
+        self.hashes: list[str] = []
+
+    def _instance(self, name: str, fields: dict[str, Any]) -> Any:
+        cls = _class(name)
+        if not issubclass(cls, Recording):
+            known = cls.__dataclass_fields__ if dataclasses.is_dataclass(cls) else cls._fields
+            if strange := [field for field in fields if field not in known]:
+                raise unknown_kind(f"{name}.{strange[0]}")
+            return cls(**fields)
+        optional = {key: fields.pop(key) for key in _optional_tables(cls) if key in fields}
+        data = cls(**fields)
+        vars(data).update(optional)
+        self.hashes.append(data_hash(data))
+        return data
+
+
+def _class(name: str) -> Any:
+    if name not in CLASSES:
+        raise unknown_kind(name)
+    return getattr(import_module(f"gazedrift.{CLASSES[name]}"), name)
+
+
+def _is_named_tuple(x: Any) -> bool:
+    return isinstance(x, tuple) and hasattr(x, "_fields")
+
+
+def _fields(x: Any) -> dict[str, Any]:
+    if isinstance(x, Recording):
+        names = ["trials", "fixations", "excluded", "notes", "seed", *_optional_tables(type(x))]
+    elif _is_named_tuple(x):
+        names = x._fields
+    else:
+        names = [field.name for field in dataclasses.fields(x)]
+    return {name: getattr(x, name) for name in names}
+
+
+def _optional_tables(cls: type[Recording]) -> list[str]:
+    """Such as `paths` and `input_rows`, which are None unless they are set after construction."""
+    return [key for key, value in vars(cls).items() if value is None and not key.startswith("_")]
+
+
+def _distribution(name: str, args: list[Any], kwds: dict[str, Any]) -> Any:
+    import scipy.stats
+
+    family = vars(scipy.stats).get(name)
+    if not isinstance(family, scipy.stats.rv_continuous | scipy.stats.rv_discrete):
+        raise InputError(f"It names a distribution {name!r:.60}, which scipy.stats does not have.")
+    if any(np.asarray(number).dtype.kind not in "iuf" for number in (*args, *kwds.values())):
+        raise InputError(f"It gives the distribution {name} arguments that are not numbers.")
+    return family(*args, **kwds)
+
+
+def _versions() -> dict[str, str]:
+    versions = {"gazedrift": gazedrift.__version__, "python": platform.python_version()}
+    for library in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[library] = metadata.version(library)
+    return versions

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import closing
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 
-_here = threading.local()
+_here = threading.local()  # has `abandoned` while this thread is within a piece
 
 
 def run_pieces(
@@ -27,16 +27,14 @@ def run_pieces(
     For Dask, `work` and the pieces must pickle: use a module's function, with `functools.partial`
     for what all pieces share. `keep` is called in this thread as each piece ends.
     """
-    finished: Generator[tuple[int, Result], None, None]
-    nested = getattr(_here, "within_piece", False)  # the outer pieces have the cores already
-    if client is not None and not nested:
-        from gazedrift.inference.cluster import on_cluster
+    # Within a piece, the other pieces have the cores already. A lone one has them to itself.
+    split = len(pieces) > 1 and getattr(_here, "abandoned", None) is None
+    finished = (_on_threads if split and thread_count() > 1 else _inline)(work, pieces)
+    if client is not None:
+        from gazedrift.inference import cluster  # which needs as_piece
 
-        finished = on_cluster(client, work, pieces)
-    elif nested or len(pieces) < 2 or thread_count() == 1:
-        finished = ((number, work(piece)) for number, piece in enumerate(pieces))
-    else:
-        finished = _on_threads(work, pieces)
+        cluster.require_client(client)
+        finished = cluster.on_cluster(client, work, pieces) if split else finished
     results: dict[int, Result] = {}
     with closing(finished):  # so that an error or Ctrl-C cancels what has not begun
         for number, result in finished:
@@ -48,22 +46,35 @@ def run_pieces(
     return [results[number] for number in range(len(pieces))]
 
 
-def as_piece(work: Callable[[Piece], Result], piece: Piece) -> Result:
+def as_piece(
+    work: Callable[[Piece], Result], piece: Piece, abandoned: threading.Event | None = None
+) -> Result:
     """Do one piece, within which `run_pieces` starts no threads or tasks of its own."""
-    _here.within_piece = True
+    _here.abandoned = abandoned or threading.Event()
     try:
         return work(piece)
     finally:
-        _here.within_piece = False
+        _here.abandoned = None
+
+
+def _inline(
+    work: Callable[[Piece], Result], pieces: Sequence[Piece]
+) -> Generator[tuple[int, Result], None, None]:
+    abandoned = getattr(_here, "abandoned", None)
+    for number, piece in enumerate(pieces):
+        if abandoned and abandoned.is_set():  # or Python could not exit until this piece ended
+            raise CancelledError
+        yield number, work(piece)
 
 
 def _on_threads(
     work: Callable[[Piece], Result], pieces: Sequence[Piece]
 ) -> Generator[tuple[int, Result], None, None]:
-    pool = ThreadPoolExecutor(thread_count())
+    pool, abandoned = ThreadPoolExecutor(thread_count()), threading.Event()
     try:
-        numbers = {pool.submit(as_piece, work, piece): at for at, piece in enumerate(pieces)}
+        numbers = {pool.submit(as_piece, work, x, abandoned): at for at, x in enumerate(pieces)}
         for future in as_completed(numbers):
             yield numbers[future], future.result()
     finally:
+        abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)

@@ -55,6 +55,10 @@ class DiffusionLikelihood:
         self._used = np.diff(trials.first) > 0
         self._padding = _padded_size(self._count) - self._count
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the caches: JAX would unpickle its arrays in single precision."""
+        return type(self), (self._model, self._trials)
+
     @cached_property
     def unusable(self) -> pd.Series:
         reason = f"no gaze before the last {self._model.motor:g} ms (motor)"
