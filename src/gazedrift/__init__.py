@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from gazedrift.inference.reliability import reliability as reliability
     from gazedrift.inference.result import Fit as Fit
     from gazedrift.inference.sampling import sample as sample
+    from gazedrift.inference.storage import load as load
     from gazedrift.kernels.threads import set_threads as set_threads
     from gazedrift.models.addm import ADDM as ADDM
     from gazedrift.models.simulation import simulate as simulate
@@ -54,6 +55,7 @@ _HOMES = {
     "fit_quantiles": "inference.quantiles",
     "gaze": "gaze",
     "jax_loglik": "models.verbs",
+    "load": "inference.storage",
     "loglik": "models.verbs",
     "predict": "inference.prediction",
     "read": "data.readers",

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
 import gazedrift as gd
-from gazedrift.cli.options import Seed, progress_bar
+from gazedrift.cli.options import Cluster, Seed, progress_bar
 
 
 @Parameter(name="*", group="Intervals")
@@ -22,13 +22,13 @@ class Intervals:
     checkpoint: Path | None = None
     """A folder from which an interrupted bootstrap goes on."""
 
-    def show(self, fit: "gd.Fit", folder: Path | None, client: Any = None) -> None:
+    def show(self, fit: "gd.Fit", folder: Path | None, cluster: Cluster) -> None:
         from gazedrift.inference.result import as_text
         from gazedrift.output import write_table
 
         if self.intervals is None:
             return
-        with progress_bar("Finding intervals") as progress:
+        with cluster.client() as client, progress_bar("Finding intervals") as progress:
             if self.intervals == "profile":
                 table = fit.profile(client=client, progress=progress)
             else:
