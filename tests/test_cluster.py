@@ -160,6 +160,17 @@ def test_workers_within_this_process_leave_its_threads_alone(two_threads):
         run_pieces(abs, [-1], "a cluster")
 
 
+def test_folds_profiles_and_resamples_are_the_same_on_a_cluster(client, data):
+    fit = gd.fit(gd.ADDM(), data, fix={"lapse": 0})
+    fits = [fit, fit.refit(fix={"lapse": 0, "theta": 1})]
+    for run in (
+        lambda client: gd.compare(fits, cv="people", folds=2, seed=1, client=client).table,
+        lambda client: fit.profile("theta", client=client),
+        lambda client: fit.bootstrap(3, seed=1, client=client),
+    ):
+        assert run(client).equals(run(None))
+
+
 def test_threads_do_not_multiply(two_threads):
     places = run_pieces(nested, range(8))
     assert {len(each) for each in places} == {1}

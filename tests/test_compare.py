@@ -9,6 +9,7 @@ from two_step_cases import DECIDING, LEARNING, TABLE_1, choice_table, with_gaze
 
 import gazedrift as gd
 from gazedrift import two_step
+from gazedrift.cli import main
 
 MODEL, NO_LAPSE = gd.ADDM(), {"lapse": 0}
 
@@ -35,8 +36,8 @@ def test_one_person_gets_the_textbook_criteria_and_test():
     assert "Simulated" in str(found)
 
 
-def test_a_value_at_a_limit_gets_the_mixture(data):
-    free = gd.fit(MODEL, data.select(data.trials["subject"] < 2), by="subject")
+def test_a_value_at_a_limit_gets_the_mixture():
+    free = gd.fit(MODEL, study(2, 100, lapse=0.1), by="subject")
     found = gd.compare({"lapses": free, "none": free.refit(fix=NO_LAPSE)})
     test = found.tests.iloc[0]
     assert test["statistic"] > 0
@@ -223,3 +224,15 @@ def test_refusals(data):
     ]:
         with pytest.raises(gd.InputError, match=message):
             gd.compare(*fits, **options)
+
+
+def test_the_command_compares_saved_fits(data, tmp_path, capsys):
+    fits = {"bias": gd.fit(MODEL, data), "none": gd.fit(MODEL, data, fix={"theta": 1})}
+    files = [str(tmp_path / f"{name}.gazedrift") for name in fits]
+    for fit, file in zip(fits.values(), files, strict=True):
+        fit.save(file)
+    options = ["--cv", "trials", "--folds", "2", "--seed", "1", "--out", str(tmp_path)]
+    assert main(["compare", *files, *options]) == 0
+    assert str(gd.compare(fits, cv="trials", folds=2, seed=1)) in capsys.readouterr().out
+    assert list(pd.read_csv(tmp_path / "tests.csv")["test"]) == ["held out", "Rao-Scott"]
+    assert main(["compare", files[0]]) == main(["compare", files[0], files[0]]) == 1

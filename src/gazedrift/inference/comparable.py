@@ -82,7 +82,7 @@ def _difference(a: pd.DataFrame, b: pd.DataFrame) -> str | None:
             numbers = [each.to_numpy(float, na_value=np.nan) for each in (x, y)]
             same = np.allclose(numbers[0], numbers[1], rtol=1e-12, atol=0, equal_nan=True)
         else:
-            same = np.array_equal(*(each.astype(str).fillna("").to_numpy() for each in (x, y)))
+            same = x.astype(str).fillna("").tolist() == y.astype(str).fillna("").tolist()
         if not same:
             return str(column)
     return None
@@ -92,7 +92,9 @@ def _default_names(results: list[Result]) -> list[str]:
     features = [_features(result) for result in results]
     keys = dict.fromkeys(key for each in features for key in each)
     differing = [key for key in keys if len({each.get(key) for each in features}) > 1]
-    names = [", ".join(each[key] for key in differing if key in each) for each in features]
+    marks = [[each[key] for key in differing if key in each] for each in features]
+    # What is free is worth saying only where nothing else is.
+    names = [", ".join([x for x in own if not x.endswith(" free")] or own) for own in marks]
     names = [name or type(x.model).__name__ for name, x in zip(names, results, strict=True)]
     return [f"{x} ({i + 1})" if names.count(x) > 1 else x for i, x in enumerate(names)]
 
@@ -115,5 +117,6 @@ def _settings(model: Any) -> dict[str, str]:
         if dataclasses.is_dataclass(value := getattr(model, field.name)):
             found |= _settings(value)
         elif value != field.default:
-            found[field.name] = field.name if value is True else f"{field.name} = {value}"
+            name = field.name
+            found[f"model.{name}"] = f"with {name}" if value is True else f"{name} = {value}"
     return found

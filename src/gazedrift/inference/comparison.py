@@ -82,7 +82,8 @@ def _as_text(table: pd.DataFrame) -> str:
 def _finding(test: Any) -> str:
     if np.isnan(test.p):
         return f"{test.model!r} cannot be tested against {test.against!r}. {test.note}"
-    clear, evidence = test.p < 1 - LEVEL, f"{test.test}, p = {test.p:.2g}"
+    clear = test.p < 1 - LEVEL
+    evidence = f"{test.test}, " + ("p < 0.0001" if test.p < 1e-4 else f"p = {test.p:.2g}")
     if test.test in _NESTED:
         extra = counted(int(test.df), "extra parameter")
         found = "fits better than" if clear else "does not fit clearly better than"

@@ -29,10 +29,7 @@ def at_rows(params: Params, rows: Integers | slice = slice(None)) -> Checked:
 
 
 def trial_logliks(fit: Fit, among: Booleans | None = None) -> Floats:
-    """Of these trials, or the counted ones, and 0 for the rest.
-
-    As in the fit, a learner lives through a whole run with the parameters of the trial's group.
-    """
+    """Of these trials, or the counted ones, and 0 for the rest. All trials still teach."""
     likelihood, logliks = fit.model.likelihood(fit.data), np.zeros(len(fit.counted))
     for rows in rows_by_group(fit, among):
         try:
