@@ -17,12 +17,17 @@ if TYPE_CHECKING:
     from gazedrift.errors import InputError as InputError
     from gazedrift.errors import LimitError as LimitError
     from gazedrift.figures.report import report as report
+    from gazedrift.inference.comparing import compare as compare
+    from gazedrift.inference.comparison import ModelComparison as ModelComparison
     from gazedrift.inference.fitting import fit as fit
     from gazedrift.inference.posterior import Posterior as Posterior
+    from gazedrift.inference.prediction import predict as predict
     from gazedrift.inference.quantile_result import QuantileFit as QuantileFit
     from gazedrift.inference.quantiles import fit_quantiles as fit_quantiles
+    from gazedrift.inference.reliability import reliability as reliability
     from gazedrift.inference.result import Fit as Fit
     from gazedrift.inference.sampling import sample as sample
+    from gazedrift.inference.storage import load as load
     from gazedrift.kernels.threads import set_threads as set_threads
     from gazedrift.models.addm import ADDM as ADDM
     from gazedrift.models.simulation import simulate as simulate
@@ -38,9 +43,11 @@ _HOMES = {
     "Fit": "inference.result",
     "InputError": "errors",
     "LimitError": "errors",
+    "ModelComparison": "inference.comparison",
     "QuantileFit": "inference.quantile_result",
     "Posterior": "inference.posterior",
     "analysis": "analysis",
+    "compare": "inference.comparing",
     "convert_units": "models.units",
     "datasets": "datasets",
     "figures": "figures",
@@ -48,8 +55,11 @@ _HOMES = {
     "fit_quantiles": "inference.quantiles",
     "gaze": "gaze",
     "jax_loglik": "models.verbs",
+    "load": "inference.storage",
     "loglik": "models.verbs",
+    "predict": "inference.prediction",
     "read": "data.readers",
+    "reliability": "inference.reliability",
     "report": "figures.report",
     "sample": "inference.sampling",
     "score": "models.verbs",

@@ -11,6 +11,8 @@ from cyclopts import Parameter, validators
 import gazedrift as gd
 from gazedrift.errors import InputError
 
+SAVED = "fit.gazedrift"  # a command's result within --out
+
 Repeatable = Annotated[list[str] | None, Parameter(negative="")]
 Switch = Annotated[bool, Parameter(negative="")]
 Files = Annotated[list[Path], Parameter(negative="")]
@@ -64,17 +66,30 @@ class Fitting:
     formula: Repeatable = None
     """Let a parameter depend on columns, as in `--formula "theta ~ condition"`. May be repeated."""
 
-    def fit(self, model: "gd.ADDM", data: "gd.Data", otherwise_by: str | None = None) -> "gd.Fit":
-        fixed = assignments("--fix", self.fix)
+    def fit(
+        self, model: "gd.ADDM", data: "gd.Data", otherwise_by: str | None = None, client: Any = None
+    ) -> "gd.Fit":
+        fixed, by = assignments("--fix", self.fix), self.by or otherwise_by
         with progress_bar("Fitting") as progress:
-            return gd.fit(
-                model,
-                data,
-                by=self.by or otherwise_by,
-                fix=fixed,
-                formulas=self.formula,
-                progress=progress,
-            )
+            return gd.fit(model, data, by=by, fix=fixed, formulas=self.formula, client=client, progress=progress)
+
+
+@Parameter(name="*", group="Cluster")
+@dataclass(frozen=True, kw_only=True)
+class Cluster:
+    scheduler: str | None = None
+    """Work on the Dask cluster at this address, such as tcp://node1:8786."""
+
+    @contextmanager
+    def client(self) -> Iterator[Any]:
+        """A Dask client, or None without --scheduler."""
+        if self.scheduler is None:
+            yield None
+            return
+        from gazedrift.inference.cluster import connect
+
+        with connect(self.scheduler) as client:
+            yield client
 
 
 def assignments(option: str, given: list[str] | None) -> dict[str, float]:

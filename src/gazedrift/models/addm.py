@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Literal
 
@@ -127,6 +127,13 @@ class ADDM:
         gaze = "corrected" if gaze is None else gaze
         return Simulator(self, data, params, repeats, seed, gaze, rest)
 
+    def predictions(
+        self, data: Data, params: Checked, repeats: int, seed: int, gaze: Any
+    ) -> pd.DataFrame:
+        from gazedrift.models.prediction import addm_predictions  # which needs this class
+
+        return addm_predictions(self, data, params, repeats, seed, gaze)
+
     def check(self, params: Params, trials: TrialArrays, complete: bool) -> Checked:
         checked = as_arrays(params, _DOMAINS, len(trials.choice))
         if "sigma" in checked and "sigma_option" in checked:
@@ -154,6 +161,15 @@ class ADDM:
         if not self.bias:
             settled.add("bias")
         return [each for each in addm_search.searches(trials, fixed) if each.name not in settled]
+
+    def observes(self) -> str:
+        return f"choices and decision times with motor = {self.motor:g}"
+
+    def in_full(self, params: Mapping[str, Any]) -> tuple["ADDM", dict[str, Any]]:
+        full = {"bias": 0.0, **params}
+        if "sigma_option" in full:
+            full["sigma"] = math.sqrt(2) * full.pop("sigma_option")
+        return replace(self, bias=True), full
 
     def conventions_of_time(self) -> list[str]:
         motor = f", less the last {self.motor:g} ms (motor)" if self.motor else " (motor = 0)"
