@@ -1,6 +1,7 @@
 import os
 import pickle
 import signal
+import socket
 import sys
 import threading
 import time
@@ -18,7 +19,9 @@ from gazedrift.inference.resume import resumable
 from gazedrift.inference.workers import run_pieces
 from gazedrift.kernels.threads import thread_count
 
+# Even without a dashboard, the scheduler would serve HTTP on port 8787 of every interface.
 LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+LOCAL["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
 
 
 @pytest.fixture(scope="module")
@@ -180,7 +183,18 @@ def test_caches_do_not_travel(data):
     assert data.snapshot().arrays is data.arrays
 
 
+def test_a_scheduler_that_does_not_answer(data, tmp_path, capsys):
+    dask = pytest.importorskip("dask")
+    data.to_table().to_csv(path := tmp_path / "study.csv", index=False)
+    with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        assert main(["fit", str(path), "--scheduler", address]) == 1
+    assert "No Dask scheduler answers" in capsys.readouterr().err
+
+
 def test_a_missing_dask_or_address_is_explained(data, tmp_path, monkeypatch, capsys):
+    pytest.importorskip("distributed")
     data.to_table().to_csv(path := tmp_path / "study.csv", index=False)
     assert main(["fit", str(path), "--scheduler", " "]) == 1
     assert "address is empty" in capsys.readouterr().err

@@ -208,6 +208,14 @@ def test_altered_files_are_refused(saved, old, new, message):
         gd.load(saved)
 
 
+@pytest.mark.parametrize("terms", ["print(half)", "(print)(half)", "`print`(half)", "half.T"])
+def test_a_saved_formula_runs_no_code(saved, terms, capsys):
+    rewrite(saved, b"theta ~ half", f"theta ~ {terms}".encode())
+    with pytest.raises(gd.InputError):
+        gd.load(saved).refit()
+    assert not capsys.readouterr().out
+
+
 def test_pickles_and_bombs_are_refused(saved):
     pickled = io.BytesIO()
     np.save(pickled, np.array([None]), allow_pickle=True)

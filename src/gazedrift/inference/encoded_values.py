@@ -99,17 +99,24 @@ def _column_parts(x: Any) -> tuple[str, dict[str, Any]] | None:
             return "intervals", {"left": x.left, "right": x.right, "closed": x.closed}
         case _ if isinstance(dtype, pd.StringDtype):
             texts: dict[str | None, int] = {}
-            cells = x.to_numpy(object, na_value=None)
+            cells = np.where(x.isna(), np.array(None), x.to_numpy(object))
             codes = np.array([texts.setdefault(cell, len(texts)) for cell in cells], np.int64)
             return "text", {
                 "codes": codes.astype(np.min_scalar_type(len(texts))), "texts": list(texts),
                 "storage": dtype.storage, "missing": dtype.na_value,
             }  # fmt: skip
     # pandas takes "string[pyarrow]" for its own text, and not for Arrow's.
-    name = str(dtype).replace("string[", "utf8[") if str(dtype).startswith("string[") else dtype
-    if pd.api.types.pandas_dtype(str(name)) != dtype:
+    name = "utf8[pyarrow]" if str(dtype) == "string[pyarrow]" else str(dtype)
+    if not _names(name, dtype):
         raise InputError(f"A column of type {dtype} cannot be saved. Convert it with astype.")
-    return "column", {"dtype": str(name), "cells": list(x)}
+    return "column", {"dtype": name, "cells": list(x)}
+
+
+def _names(name: str, dtype: Any) -> bool:
+    try:
+        return bool(pd.api.types.pandas_dtype(name) == dtype)
+    except (TypeError, NotImplementedError):
+        return False
 
 
 def _cell_parts(x: Any) -> tuple[str, dict[str, Any]] | None:
@@ -185,7 +192,7 @@ def _text(codes: np.ndarray, texts: list[str | None], storage: Any, missing: Any
     return pd.array(texts, dtype).take(codes.astype(np.intp))
 
 
-def _column(dtype: str, cells: list[Any]) -> Any:
+def _column(dtype: Any, cells: list[Any]) -> Any:
     if dtype.endswith("[pyarrow]") and not find_spec("pyarrow"):
         return pd.array(cells)
     return pd.array(cells, dtype)
