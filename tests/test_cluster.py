@@ -152,7 +152,7 @@ def test_a_killed_worker_changes_nothing(client, data, tmp_path):
 def test_workers_within_this_process_leave_its_threads_alone(two_threads):
     distributed = pytest.importorskip("distributed")
     with (
-        distributed.LocalCluster(n_workers=1, processes=False, **LOCAL) as cluster,
+        distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOCAL) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         assert run_pieces(abs, [-1, -2], client) == [1, 2]
