@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from gazedrift.inference.posterior import Posterior as Posterior
     from gazedrift.inference.quantile_result import QuantileFit as QuantileFit
     from gazedrift.inference.quantiles import fit_quantiles as fit_quantiles
+    from gazedrift.inference.recovery import recover as recover
+    from gazedrift.inference.recovery_result import Recovery as Recovery
+    from gazedrift.inference.recovery_world import Candidate as Candidate
     from gazedrift.inference.result import Fit as Fit
     from gazedrift.inference.sampling import sample as sample
     from gazedrift.kernels.threads import set_threads as set_threads
@@ -34,12 +37,14 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "ADDM": "models.addm",
+    "Candidate": "inference.recovery_world",
     "Data": "data.data",
     "Fit": "inference.result",
     "InputError": "errors",
     "LimitError": "errors",
     "QuantileFit": "inference.quantile_result",
     "Posterior": "inference.posterior",
+    "Recovery": "inference.recovery_result",
     "analysis": "analysis",
     "convert_units": "models.units",
     "datasets": "datasets",
@@ -50,6 +55,7 @@ _HOMES = {
     "jax_loglik": "models.verbs",
     "loglik": "models.verbs",
     "read": "data.readers",
+    "recover": "inference.recovery",
     "report": "figures.report",
     "sample": "inference.sampling",
     "score": "models.verbs",

@@ -9,6 +9,7 @@ from gazedrift import __version__
 from gazedrift.cli.demo import demo
 from gazedrift.cli.fit import fit
 from gazedrift.cli.fit_quantiles import fit_quantiles
+from gazedrift.cli.recover import recover
 from gazedrift.cli.report import report
 from gazedrift.cli.reproduce import reproduce
 from gazedrift.cli.simulate import simulate
@@ -21,7 +22,7 @@ app = App(
     version=__version__,
     result_action="return_value",
 )
-for command in (demo, fit, fit_quantiles, report, reproduce, simulate, two_step):
+for command in (demo, fit, fit_quantiles, recover, report, reproduce, simulate, two_step):
     app.command(command)
 
 

@@ -99,6 +99,12 @@ class Recording:
             raise InputError(f"The trial with {trial} {problem}.")
 
 
+def given_to(trials: pd.DataFrame, rows: Integers, person: Integers) -> pd.DataFrame:
+    """These trials as those of new people, who count from 0 and are in order."""
+    number = np.arange(len(rows)) - np.searchsorted(person, person)
+    return trials.take(rows).reset_index(drop=True).assign(subject=person + 1, trial=number + 1)
+
+
 def pop_seed(trials: pd.DataFrame) -> int | None:
     """Take out the column that `to_table` gave a simulation. One such row labels them all."""
     if SEED in trials and pd.api.types.is_numeric_dtype(trials[SEED]):

@@ -3,6 +3,7 @@
 from gazedrift.figures.page import Page, Section
 from gazedrift.figures.panels import curve_panel, paths_panel, people_panel
 from gazedrift.figures.plate import Panel, Plate
+from gazedrift.figures.recovery import recovery_plate
 from gazedrift.figures.sections import (
     curve_plates,
     methods_section,
@@ -20,6 +21,7 @@ __all__ = [
     "methods_section",
     "paths_panel",
     "people_panel",
+    "recovery_plate",
     "statistics",
     "statistics_sections",
 ]

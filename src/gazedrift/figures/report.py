@@ -14,8 +14,10 @@ from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, counted, listed
 from gazedrift.figures import estimates, sections
 from gazedrift.figures.page import Page, Section
+from gazedrift.figures.recovery import write_recovery
 from gazedrift.gaze import Empirical
 from gazedrift.inference.fitting import fit
+from gazedrift.inference.recovery_result import Recovery
 from gazedrift.inference.result import Fit
 from gazedrift.models.addm import ADDM
 from gazedrift.models.simulation import chosen_seed, require_repeats, simulate_in_chunks
@@ -38,7 +40,7 @@ class HasOwnReport(Protocol):
 
 
 def report(
-    source: Fit | Recording,
+    source: Fit | Recording | Recovery,
     out: str | os.PathLike[str] = "report",
     *,
     repeats: int = 50,
@@ -48,13 +50,15 @@ def report(
     """Write a self-contained HTML report, with its figures and tables, and return its path.
 
     Args:
-        source: A fit; or Data or two-step data, which are then fitted by subject. Data with more
+        source: A fit or a recovery; or Data or two-step data, which are then fitted by subject. Data with more
             options than the likelihood covers are described without a model.
         out: A folder, in which the page is report.html; or a path that ends in .html.
         repeats: How often each trial is simulated for the model's curves.
         seed: Makes those curves repeatable. The report states the one used.
         progress: Called with the number of steps done, and of all steps.
     """
+    if isinstance(source, Recovery):
+        return write_recovery(source, page_path(out))
     data = source.data if isinstance(source, Fit) else source
     if not isinstance(data, Data | HasOwnReport):
         raise InputError("report takes a fit, or Data to fit, and then the folder to write to.")

@@ -133,7 +133,7 @@ def require_own_name(column: str) -> None:
         raise InputError(f"Results have their own column {column!r}. Rename yours to fit by it.")
 
 
-def _groups(data: Recording, columns: list[str], usable: Integers) -> list[Integers]:
+def require_groups(data: Recording, columns: list[str]) -> None:
     for column in columns:
         if column in data.fixations and column not in data.trials:
             raise InputError(f"{column!r} changes within trials, so it cannot group them.")
@@ -143,6 +143,10 @@ def _groups(data: Recording, columns: list[str], usable: Integers) -> list[Integ
         if (empty := data.trials[column].isna().to_numpy()).any():
             trial = data.describe_trial(int(empty.argmax()))
             raise InputError(f"The trial with {trial} has no {column}, so it is in no group.")
+
+
+def _groups(data: Recording, columns: list[str], usable: Integers) -> list[Integers]:
+    require_groups(data, columns)
     if not columns:
         return [usable]
     grouped = data.trials.iloc[usable].groupby(columns, observed=True)

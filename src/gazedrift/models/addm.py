@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Literal
 
@@ -80,6 +80,9 @@ class ADDM:
     @property
     def takes(self) -> type[Data]:
         return Data
+
+    def with_motor(self, milliseconds: float) -> "ADDM":
+        return replace(self, motor=milliseconds)
 
     def process(self, params: Mapping[str, Any], values: Any) -> Process:
         """The drift table, noise and start of each trial, in `jax.numpy`."""

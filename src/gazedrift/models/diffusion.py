@@ -130,8 +130,11 @@ class DiffusionLikelihood:
 
 
 def process_on_host(model: DiffusionModel, params: Checked, values: Floats) -> Process:
+    count = len(values)
+    rows = np.minimum(np.arange(_padded_size(count)), count - 1)
+    padded = {name: x[rows] if np.ndim(x) else x for name, x in params.items()}
     with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
-        return Process(*map(np.array, _process(model, params, values)))
+        return Process(*(np.array(x)[:count] for x in _process(model, padded, values[rows])))
 
 
 def _padded_size(count: int) -> int:

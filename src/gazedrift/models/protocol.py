@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -94,6 +95,26 @@ class Repeatable(Protocol):
     def data(self) -> Recording: ...
 
     def run(self, repeats: range, paths: bool = False) -> Recording: ...
+
+    def pick(self, rows: Integers, count: int, rng: np.random.Generator) -> Integers:
+        """So many trials for a person whose own are `rows`, in the order in which to play them."""
+
+    def of_trials(self, rows: Integers, person: Integers) -> "Repeatable":
+        """The same on these trials, given to new people. Each person's are neighbours."""
+
+    def at(self, params: Checked, seed: int) -> "Repeatable":
+        """The same at other values, which must be valid."""
+
+
+@runtime_checkable
+class Watched(Protocol):
+    """A model of choices and of the gaze before them."""
+
+    @property
+    def motor(self) -> float:
+        """How many ms at the end of the gaze came after the decision."""
+
+    def with_motor(self, milliseconds: float) -> "Model": ...
 
 
 class Model(Protocol):

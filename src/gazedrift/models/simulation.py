@@ -1,5 +1,6 @@
 """Simulated studies, on the choice sets of real or planned ones."""
 
+import copy
 import secrets
 from collections.abc import Iterator
 from numbers import Integral, Real
@@ -12,15 +13,16 @@ from numpy.typing import ArrayLike
 from gazedrift.arrays import Floats, Integers, boundaries, ragged_rows
 from gazedrift.data.data import Data
 from gazedrift.data.design import planned
-from gazedrift.data.recording import Recording
+from gazedrift.data.recording import Recording, given_to
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, LimitError, unknown_name
 from gazedrift.gaze import NAMED, GazeProcess
+from gazedrift.kernels.gaze_tables import GazeTables
 from gazedrift.kernels.simulation import Block, Rules, simulate_block
 from gazedrift.kernels.threads import in_pieces
 from gazedrift.models.addm import ADDM
 from gazedrift.models.diffusion import process_on_host
-from gazedrift.models.protocol import Model, Params
+from gazedrift.models.protocol import Checked, Model, Params
 from gazedrift.models.verbs import require_model
 
 MOST_TRIALS = 20_000_000
@@ -182,8 +184,35 @@ class Simulator:
         own = {name: x[padded] for name, x in params.items()}
         shared = {name: x[rows[padded]] if x.ndim else x for name, x in self.params.items()}
         process = process_on_host(self.model, shared | own, np.nan_to_num(values))
+        tables = self._tables_of(rows)
+        block = simulate_block(
+            rng, process, own.get("lapse", self.lapse[rows]), ~np.isnan(values), tables,
+            rules_of(self.model), np.arange(len(rows)),
+        )  # fmt: skip
+        self._require_decided(block, rows)
+        return block.choice, np.add.reduceat(block.duration, boundaries(block.fixations)[:-1])
+
+    def pick(self, rows: Integers, count: int, rng: np.random.Generator) -> Integers:
+        """At random, and none again before all have had their turn."""
+        return np.sort(np.resize(rng.permutation(rows), count))
+
+    def of_trials(self, rows: Integers, person: Integers) -> "Simulator":
+        other = copy.copy(self)
+        other.data = Data(given_to(self.data.trials, rows, person), self.data.fixations[:0])
+        other.trials, other.tables = self.trials.take(rows), self._tables_of(rows)
+        return other.at(
+            {name: x[rows] if x.ndim else x for name, x in self.params.items()}, self.seed
+        )
+
+    def at(self, params: Checked, seed: int) -> "Simulator":
+        other = copy.copy(self)
+        other.params, other.seed = params, seed
+        other.lapse = np.zeros(len(self.trials.choice)) + params.get("lapse", 0.0)
+        return other
+
+    def _tables_of(self, rows: Integers) -> GazeTables:
         first, script = ragged_rows(self.tables.script_first, rows)
-        tables = self.tables._replace(
+        return self.tables._replace(
             group=self.tables.group[rows],
             value_bin=self.tables.value_bin[rows],
             label=self.tables.label[rows],
@@ -191,12 +220,6 @@ class Simulator:
             script_gaze=self.tables.script_gaze[script],
             script_duration=self.tables.script_duration[script],
         )
-        block = simulate_block(
-            rng, process, own.get("lapse", self.lapse[rows]), ~np.isnan(values), tables,
-            rules_of(self.model), np.arange(len(rows)),
-        )  # fmt: skip
-        self._require_decided(block, rows)
-        return block.choice, np.add.reduceat(block.duration, boundaries(block.fixations)[:-1])
 
     def _require_decided(self, block: Block, rows: Integers) -> None:
         if block.choice[-1] < 0:

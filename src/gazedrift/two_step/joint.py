@@ -49,6 +49,13 @@ class HybridADDM(Learner):
         if not isinstance(self.addm, ADDM) or self.addm.bias:
             raise InputError("addm must be a gazedrift.ADDM(...) without bias. p plays that part.")
 
+    @property
+    def motor(self) -> float:
+        return self.addm.motor
+
+    def with_motor(self, milliseconds: float) -> "HybridADDM":
+        return replace(self, addm=self.addm.with_motor(milliseconds))
+
     def likelihood(self, data: Steps) -> Likelihood:
         if not data.has_gaze():
             raise InputError("These data have no gaze. Fit two_step.Hybrid() to their choices.")

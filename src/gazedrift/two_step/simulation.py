@@ -1,5 +1,7 @@
 """Simulated people who learn, look and choose. Runs go side by side, one trial at a time."""
 
+import copy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,8 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from gazedrift.arrays import Booleans, Floats, Integers
+from gazedrift.arrays import Booleans, Floats, Integers, owners
 from gazedrift.data.design import planned as planned_choices
+from gazedrift.data.recording import given_to
 from gazedrift.errors import InputError, LimitError
 from gazedrift.gaze import Stated
 from gazedrift.kernels.simulation import simulate_block
@@ -86,6 +89,41 @@ class StepsSimulator:
         study = _Study(self, rng, rows, trials, len(first) - 1)
         study.play(order, first)
         return study.as_steps(keys)
+
+    def pick(self, rows: Integers, count: int, rng: np.random.Generator) -> Integers:
+        """Evenly spaced in the order of play, so that runs and blocks keep their shares."""
+        order, _, place = self._play
+        return order[np.sort(place[rows])[(2 * np.arange(count) + 1) * len(rows) // (2 * count)]]
+
+    def of_trials(self, rows: Integers, person: Integers) -> "StepsSimulator":
+        trials = given_to(self.data.trials, rows, person)
+        # Chances of reward must drift at their own pace, so each run takes its first ones, and
+        # goes back through them if it is longer than it was.
+        order, first, place = self._play
+        run = owners(first)[place[rows]]
+        length = np.diff(first)[run]
+        step = pd.Series(run).groupby([person, run]).cumcount().to_numpy() % (2 * length)
+        source = order[first[run] + np.minimum(step, 2 * length - 1 - step)]
+        for name in trials.columns.intersection(REWARD_CHANCES):
+            trials[name] = self.data.trials[name].to_numpy()[source]
+        other = self.at(
+            {name: x[rows] if x.ndim else x for name, x in self.params.items()}, self.seed
+        )
+        other.data, other.rest = Steps(trials, self.data.fixations[:0]), self.rest[rows]
+        other.shares = {name: x[rows] for name, x in self.shares.items()}
+        del other._play
+        return other
+
+    def at(self, params: Checked, seed: int) -> "StepsSimulator":
+        other = copy.copy(self)
+        other.params, other.seed = params, seed
+        return other
+
+    @cached_property
+    def _play(self) -> tuple[Integers, Integers, Integers]:
+        """The rows in order of play, where each run begins among them, and each row's place."""
+        order, first = in_order_of_play(self.data.trials, self.data.keys)
+        return order, first, np.argsort(order)
 
 
 class _Study:

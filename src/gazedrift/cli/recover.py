@@ -1,0 +1,108 @@
+"""gazedrift recover"""
+
+from pathlib import Path
+from typing import Any
+
+import gazedrift as gd
+from gazedrift.cli.options import (
+    Cluster,
+    Files,
+    Fitting,
+    Modelling,
+    Reading,
+    Repeatable,
+    Repeats,
+    Seed,
+    assignments,
+    progress_bar,
+)
+from gazedrift.cli.two_step import Switch
+from gazedrift.errors import InputError
+
+
+def recover(
+    files: Files,
+    /,
+    *,
+    out: Path,
+    params: Repeatable = None,
+    between: Repeatable = None,
+    people: Repeatable = None,
+    trials: Repeatable = None,
+    null: Repeatable = None,
+    null_motor: str = "0,100,200,300",
+    repeats: Repeats = 100,
+    two_step: Switch = False,
+    joint: Switch = False,
+    seed: Seed = None,
+    threads: int | None = None,
+    fitting: Fitting = Fitting(),
+    modelling: Modelling = Modelling(),
+    reading: Reading = Reading(),
+    cluster: Cluster = Cluster(),
+) -> None:
+    """Could this design tell? Simulate studies on its trials, fit each, and write a report.
+
+    Args:
+        files: Tables with one row per fixation, or two-step data.
+        out: A folder for report.html and the tables. The same command resumes from it.
+        params: The truth, as in `--params d=0.0002,sigma=0.02,theta=0.3`. By default, the
+            estimates from a fit of the files.
+        between: SDs over people, as in `--between theta=0.2`. Fits are then by subject.
+        people: Numbers of people to try, as in `--people 10,20,40`.
+        trials: Numbers of trials a person to try, as in `--trials 50,100`.
+        null: What to test against, as in `--null theta=1`.
+        null_motor: The ms of looking at the choice in studies with no gaze bias, or `none`.
+        repeats: How many studies of each kind.
+        two_step: The files are of the two-step task.
+        joint: The same, with an aDDM on the learned values. Needs gaze.
+        seed: Makes the result repeatable.
+        threads: How many cores to use. All, by default.
+    """
+    from gazedrift.figures.report import page_path
+
+    gd.set_threads(threads)
+    truth: dict[str, Any] = assignments("--params", params)
+    fixed = assignments("--fix", fitting.fix)
+    settings: dict[str, Any] = {
+        "between": assignments("--between", between) or None,
+        "people": _counts("--people", people),
+        "trials": _counts("--trials", trials),
+        "null": assignments("--null", null) or None,
+        "motor": None if null_motor.lower() == "none" else _counts("--null-motor", [null_motor]),
+    }
+    model, data = _study(files, two_step, joint, modelling, reading)
+    page = page_path(out)
+    with cluster.client() as client:
+        if not truth:
+            with progress_bar("Fitting") as progress:
+                fit = gd.fit(
+                    model, data, by=fitting.by, fix=fixed, client=client, progress=progress
+                )
+            truth = fit.params
+            print(f"The truth comes from a fit of the files.\n{fit.verdict}\n")
+        with progress_bar("Simulating and fitting") as progress:
+            recovery = gd.recover(
+                model, data, truth, repeats=repeats, by=fitting.by or ..., fix=fixed, seed=seed,
+                checkpoint=page.parent / "checkpoint", client=client, progress=progress, **settings,
+            )  # fmt: skip
+    print(f"{recovery}\n\nWrote {gd.report(recovery, page)}, with its figure and tables.")
+
+
+def _study(
+    files: list[Path], two_step: bool, joint: bool, modelling: Modelling, reading: Reading
+) -> tuple[Any, Any]:
+    if not (two_step or joint):
+        return modelling.model(), reading.read(files)
+    if not joint and modelling != Modelling():
+        raise InputError("The learner has no --bias, --motor or --resolution. Try --joint.")
+    model = gd.two_step.HybridADDM(addm=modelling.model()) if joint else gd.two_step.Hybrid()
+    return model, gd.two_step.read(files, time_unit=reading.time_unit)
+
+
+def _counts(option: str, given: list[str] | None) -> list[int] | None:
+    try:
+        return [int(part) for each in given or [] for part in each.split(",")] or None
+    except ValueError:
+        text = ",".join(given or [])
+        raise InputError(f"{option} takes whole numbers, such as 50,100, not {text!r}.") from None

@@ -1,0 +1,271 @@
+"""Could my design tell? Simulates studies in which the truth is known, and fits them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
+from types import EllipsisType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.arrays import Booleans
+from gazedrift.data.recording import Recording
+from gazedrift.errors import InputError, LimitError, listed, unknown_name
+from gazedrift.inference.fitting import require_groups
+from gazedrift.inference.formulas import Formula, Formulas
+from gazedrift.inference.posterior import Posterior
+from gazedrift.inference.priors import Priors
+from gazedrift.inference.recovery_result import Recovery
+from gazedrift.inference.recovery_studies import (
+    CRITERIA,
+    NUMBERS,
+    STUDY,
+    UNBIASED,
+    Scenario,
+    Studies,
+)
+from gazedrift.inference.recovery_world import Candidate, Size, World
+from gazedrift.inference.result import Fit
+from gazedrift.inference.resume import Folder, resumable
+from gazedrift.inference.workers import Progress
+from gazedrift.models.protocol import Model, Params, Watched
+from gazedrift.models.simulation import MOST_TRIALS, require_repeats
+
+Source = Candidate | Fit | Posterior
+Counts = int | Sequence[int] | None
+NULLS = UNBIASED | {"w": 0.0, "bias": 0.0}
+
+
+def recover(
+    model: Model | Source | Mapping[str, Source],
+    design: Recording | pd.DataFrame | None = None,
+    params: Params | None = None,
+    *,
+    repeats: int = 100,
+    between: Mapping[str, float] | None = None,
+    by: str | Sequence[str] | EllipsisType | None = ...,
+    fix: Params | None = None,
+    formulas: Formulas = None,
+    priors: Priors | None = None,
+    starts: int | None = None,
+    people: Counts = None,
+    trials: Counts = None,
+    null: Mapping[str, float] | None = None,
+    motor: float | Sequence[float] | None = (0, 100, 200, 300),
+    gaze: Any = None,
+    non_decision: Any = None,
+    seed: int | None = None,
+    checkpoint: Folder | None = None,
+    client: Any = None,
+    progress: Progress | None = None,
+) -> Recovery:
+    """Simulate studies on a design and fit each: bias, coverage, power and model recovery.
+
+    Args:
+        model: A model; or a fit or posterior, which brings its design, truth and settings; or a
+            dict of named `Candidate`s or fits, which simulate in turn and are all fitted.
+        design: A study, or planned trials as for `simulate`.
+        params: The truth: each a number, or an array with one entry per trial of the design.
+        repeats: How many studies of each size, candidate and motor time.
+        between: SDs over people on the link's scale, such as {"theta": 0.2}. Drawn in each study.
+        by: As for `fit`, like `fix`, `formulas`, `priors` and `starts`. By default a fit's own;
+            else "subject" if people differ, unless a formula compares people; else None.
+        people: Numbers of people to try, drawn with replacement from the design's.
+        trials: Numbers of trials a person to try, taken from each one's own.
+        null: What to test against. By default theta = 1, w = 0 and bias = 0.
+        motor: How many ms people look at their choice, in the further studies with no gaze bias
+            that are run if theta is estimated. None leaves those out.
+        gaze: As for `simulate`, like `non_decision`.
+        seed: Makes the result repeatable. The one used is kept as the result's `seed`.
+        checkpoint: A folder that keeps each study, so that the same call resumes.
+        client: A Dask client to run the studies on, in place of this machine's threads.
+        progress: Called with the number of studies done, and of all studies.
+    """
+    require_repeats(repeats)
+    sources = _sources(model)
+    given = {
+        "between": between,
+        "fix": fix,
+        "formulas": formulas,
+        "priors": priors,
+        "starts": starts,
+    }
+    changes = {name: value for name, value in given.items() if value is not None}
+    candidates = {name: _candidate(each, design, params, changes) for name, each in sources.items()}
+    _require_comparable(candidates)
+    results = [each for each in sources.values() if isinstance(each, Fit | Posterior)]
+    if design is None and not results:
+        raise InputError("Give a design: your data, or a table of planned trials.")
+    counted = _counted(results[0]) if design is None else None
+    design = results[0].data if design is None else design
+    worlds = {name: World(each, design, gaze, non_decision) for name, each in candidates.items()}
+    columns = _by(by, results, list(worlds.values()))
+    first = next(iter(worlds.values()))
+    require_groups(first.pilot, list(columns))
+    nulls, times = _nulls(null, list(worlds.values())), _motor_times(motor)
+    sizes = _sizes(people, trials, first)
+
+    scenarios = [Scenario(name, size) for name in worlds for size in sizes]
+    for name, world in worlds.items():
+        own = world.candidate.model
+        if "theta" in world.free and isinstance(own, Watched):
+            for time in times:
+                late = own.with_motor(time).simulator(
+                    design, world.params, 1, 0, gaze, non_decision
+                )
+                scenarios.append(Scenario(name, sizes[-1], time, late))
+            break
+    studies = Studies(worlds, scenarios, columns, counted)
+    identity = {
+        "design": design, "candidates": list(candidates), "by": columns, "sizes": sizes,
+        "motor": times, "gaze": gaze, "non_decision": non_decision, "counted trials": counted,
+        **{key: [vars(each)[key] for each in candidates.values()] for key in vars(first.candidate)},
+    }  # fmt: skip
+    seed, tables = resumable(
+        studies.run, repeats * len(scenarios), identity=identity, seed=seed,
+        checkpoint=checkpoint, client=client, progress=progress,
+    )  # fmt: skip
+
+    rows = pd.concat(tables, ignore_index=True).reindex(columns=[*STUDY, *NUMBERS, *CRITERIA])
+    plain, estimated = [name for name in STUDY if name != "motor"], rows["fitted"].isna()
+
+    def part(keep: pd.Series, names: list[str]) -> pd.DataFrame:
+        return rows.loc[keep, names].reset_index(drop=True).infer_objects()
+
+    return Recovery(
+        by=columns,
+        repeats=int(repeats),
+        seed=seed,
+        null=nulls,
+        settings=tuple(world.described(name * (len(worlds) > 1)) for name, world in worlds.items()),
+        cautions=tuple(dict.fromkeys(_cautions(worlds, columns, sizes))),
+        estimates=part(estimated & rows["motor"].isna(), [*plain, *NUMBERS]),
+        motor_estimates=part(rows["motor"].notna(), [*STUDY, *NUMBERS]),
+        criteria=part(~estimated, [*plain, *CRITERIA]).astype({"converged": bool}),
+    )
+
+
+def _sources(model: Any) -> dict[str, Any]:
+    if not isinstance(model, Mapping):
+        return {"model" if isinstance(model, Source) else type(model).__name__: model}
+    if len(model) < 2 or not all(isinstance(name, str) and name for name in model):
+        raise InputError("Model recovery needs two or more candidates, each under a name.")
+    for name, each in model.items():
+        if not isinstance(each, Source):
+            raise InputError(f"{name} must be a fit, or a gazedrift.Candidate(model, params).")
+    return dict(model)
+
+
+def _candidate(
+    source: Any, design: Any, params: Params | None, changes: dict[str, Any]
+) -> Candidate:
+    if isinstance(source, Fit | Posterior):
+        truth = source.params
+        if isinstance(design, Recording):
+            truth = source.params_for(design)
+        elif design is not None and any(np.ndim(value) for value in truth.values()):
+            raise InputError(
+                "These estimates differ between trials, so they do not carry over to planned "
+                "ones. Use a pooled fit, or give the model and its params."
+            )
+        own = Candidate(source.model, truth, fix=source.fixed)
+        if isinstance(source, Fit):
+            own = replace(own, formulas=source.formulas, priors=source.priors, starts=source.starts)
+        else:  # the studies are fitted by maximum likelihood, which has no random terms
+            parsed = map(Formula.parse, source.formulas)
+            own = replace(own, formulas=[f"{each.parameter} ~ {each.fixed}" for each in parsed])
+    else:
+        own = source if isinstance(source, Candidate) else Candidate(source, {})
+    if not isinstance(params, Mapping | None):
+        raise InputError(f"Give params as a dict of names and true values, not {params!r:.80}.")
+    return replace(own, params={**own.params, **params} if params else own.params, **changes)
+
+
+def _counted(result: Fit | Posterior) -> Booleans | None:
+    if not isinstance(result, Fit) or result.counted.all():
+        return None
+    counted = result.counted.copy()
+    counted[result.model.likelihood(result.data).unusable.index] = True  # a new one may be usable
+    return counted
+
+
+def _require_comparable(candidates: Mapping[str, Candidate]) -> None:
+    def covers(model: Any) -> str:
+        if isinstance(model, Watched):
+            return f"choices and times, with motor = {model.motor:g}"
+        return "choices alone"
+
+    kinds = {name: covers(each.model) for name, each in candidates.items()}
+    if len(set(kinds.values())) > 1:
+        raise InputError(
+            "These candidates' likelihoods are of different observations, so they do not compare: "
+            f"{'; '.join(f'{name} covers {kind}' for name, kind in kinds.items())}. "
+            "Give them one kind of model and one motor time, or recover each by itself."
+        )
+
+
+def _by(by: Any, results: Sequence[Fit | Posterior], worlds: Sequence[World]) -> tuple[str, ...]:
+    if by is not ...:
+        return () if by is None else (by,) if isinstance(by, str) else tuple(dict.fromkeys(by))
+    if fitted := {each.by for each in results if isinstance(each, Fit)}:
+        if len(fitted) > 1:
+            raise InputError("These fits are by different columns. Say which to use, with by=.")
+        return fitted.pop()
+    differ = any(world.people_differ for world in worlds)
+    compared = any(w.of_people(each.variables) for w in worlds for each in w.designs.values())
+    return ("subject",) if differ and not compared else ()
+
+
+def _nulls(given: Mapping[str, float] | None, worlds: Sequence[World]) -> dict[str, float]:
+    free = list(dict.fromkeys(name for world in worlds for name in world.free))
+    if given is None:
+        return {name: value for name, value in NULLS.items() if name in free}
+    if not isinstance(given, Mapping):
+        raise InputError('Give null as values by name, such as {"theta": 1}.')
+    for name, value in given.items():
+        if name not in free:
+            raise unknown_name("estimated parameter", name, free)
+        if not isinstance(value, Real) or not math.isfinite(value):
+            raise InputError(f"The null value of {name} must be a number, not {value!r}.")
+    return {name: float(value) for name, value in given.items()}
+
+
+def _motor_times(given: Any) -> list[float]:
+    times = [] if given is None else np.ravel(np.array(given, object)).tolist()
+    if not all(isinstance(x, Real) and not isinstance(x, bool) and float(x) >= 0 for x in times):
+        raise InputError(f"motor takes times in ms, such as [0, 200], or None, not {given!r}.")
+    return sorted(set(map(float, times)))
+
+
+def _sizes(people: Counts, trials: Counts, world: World) -> list[Size]:
+    def counts(name: str, given: Counts) -> Sequence[int | None]:
+        if given is None:
+            return [None]
+        each = np.ravel(np.array(given, object)).tolist()
+        if not each or not all(isinstance(n, Integral) and int(n) >= 1 for n in each):
+            raise InputError(f"{name} takes whole numbers from 1, such as [20, 40], not {given!r}.")
+        return sorted(set(map(int, each)))
+
+    sizes = [Size(n, m) for n in counts("people", people) for m in counts("trials", trials)]
+    most = sizes[-1].people or len(world.rows_of), sizes[-1].trials or max(map(len, world.rows_of))
+    if math.prod(most) > MOST_TRIALS:
+        raise LimitError(f"A study can have at most {MOST_TRIALS:,} trials in all.")
+    return sizes
+
+
+def _cautions(worlds: Mapping[str, World], by: Sequence[str], sizes: list[Size]) -> Iterator[str]:
+    for world in worlds.values():
+        several = (sizes[-1].people or len(world.rows_of)) > 1
+        given = world.personal
+        if several and "subject" not in by and world.people_differ:
+            yield (
+                "People differ, and the truth here is their mean. A pooled fit aims at a somewhat "
+                "different value, which shows as bias."
+            )
+        if given and sizes[-1].people is None:
+            yield (
+                f"People keep their own {listed(given)} in every study, so intervals on the whole "
+                f"group cover more than 95%. Give people={len(world.rows_of)} to draw them anew."
+            )
