@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from gazedrift.inference.quantile_result import QuantileFit as QuantileFit
     from gazedrift.inference.quantiles import fit_quantiles as fit_quantiles
     from gazedrift.inference.recovery import recover as recover
+    from gazedrift.inference.recovery_candidates import Candidate as Candidate
     from gazedrift.inference.recovery_result import Recovery as Recovery
-    from gazedrift.inference.recovery_world import Candidate as Candidate
     from gazedrift.inference.result import Fit as Fit
     from gazedrift.inference.sampling import sample as sample
     from gazedrift.kernels.threads import set_threads as set_threads
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "ADDM": "models.addm",
-    "Candidate": "inference.recovery_world",
+    "Candidate": "inference.recovery_candidates",
     "Data": "data.data",
     "Fit": "inference.result",
     "InputError": "errors",

@@ -70,30 +70,14 @@ def _recovered(rows: pd.DataFrame) -> Panel:
     rows = rows[rows["contrast"] == ""].dropna(subset="estimate")
     name, personal = str(rows["parameter"].max()), rows[rows["level"] == PERSON]
     varies = (personal.groupby("condition")["truth"].nunique() > 1).any()
-    rows = personal[:_MOST_POINTS] if varies else leading(rows)
+    rows = personal[:_MOST_POINTS] if varies else personal if len(personal) else rows
     table = rows[["study", "subject", "condition", "truth", "estimate", "status"]]
 
     def scatter(axes: Axes) -> None:
         doubtful = table["status"].isin([UNDETERMINED, UNCONVERGED])
-        axes.plot(
-            "truth",
-            "estimate",
-            "o",
-            data=table[~doubtful],
-            color="black",
-            markersize=2,
-            alpha=0.35,
-            markeredgewidth=0,
-        )
-        axes.plot(
-            "truth",
-            "estimate",
-            "x",
-            data=table[doubtful],
-            color=COLOURS[0],
-            markersize=2.5,
-            markeredgewidth=0.5,
-        )
+        points = table[["truth", "estimate"]]
+        axes.plot(*points[~doubtful].to_numpy().T, "ko", markersize=2, alpha=0.35, mew=0)
+        axes.plot(*points[doubtful].to_numpy().T, "x", color=COLOURS[0], markersize=2.5, mew=0.5)
         axes.axline((table["truth"].mean(),) * 2, slope=1, **_GUIDE)
         axes.set(xlabel=f"True {name}", ylabel=f"Recovered {name}")
         _few_ticks(axes, "both")
@@ -112,9 +96,9 @@ def _recovered(rows: pd.DataFrame) -> Panel:
         if 1 < len(groups) <= 4:
             axes.set_ylim(top=axes.get_ylim()[1] * (1 + 0.15 * len(groups)))
             axes.legend(
-                loc="upper left", borderaxespad=0, frameon=True, edgecolor="none", framealpha=1
+                loc="upper left", borderaxespad=0.3, frameon=True, edgecolor="none", framealpha=1
             )
-        axes.set(xlabel=f"Recovered {name}", ylabel="Studies")
+        axes.set(xlabel=f"Recovered {name}", ylabel="Fits")
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
         _few_ticks(axes, "x")
 
@@ -148,14 +132,16 @@ def _coverage(table: pd.DataFrame) -> Panel:
                 linestyle="none",
             )
         axes.axvline(LEVEL, **_GUIDE)
-        short = [_without_factors(name) for name in names]
+        short = [
+            textwrap.fill(_without_factors(x), 11, max_lines=2, placeholder="…") for x in names
+        ]
         axes.set_yticks(range(len(names)), short, size=6.5 if len(names) > 6 else None)
         axes.set_ylim(len(names) - 0.5, -0.7 - 0.2 * len(names))  # room for the legend
         axes.set_xlim(min(0.8, table["coverage_low"].min() - 0.02), 1.01)
         axes.set_xlabel("Coverage")
         axes.legend(
             loc="upper left",
-            borderaxespad=0,
+            borderaxespad=0.3,
             labelspacing=0.2,
             handletextpad=0.2,
             frameon=True,
@@ -170,14 +156,15 @@ def _without_factors(label: str) -> str:
     """Keeps the levels alone, as in "theta b - a", to fit beside an axis."""
     name, _, details = label.partition(" (")
     levels = [part.split(": ")[-1].split(" = ")[-1] for part in details[:-1].split(", ")]
-    text = f"{name} {'/'.join(levels)}".strip().replace("per unit of ", "/ ")
-    return textwrap.fill(text, 11, max_lines=2, placeholder="…")
+    text = "/".join(levels).replace("per unit of ", "by ").replace(" - ", "\N{MINUS SIGN}")
+    return f"{name} {text}".strip()
 
 
 def _power(rows: pd.DataFrame, named: bool) -> Panel:
     along, across = ("people", "trials") if rows["people"].nunique() > 1 else ("trials", "people")
     first = rows.iloc[0]
     test = f"{quantity(first, named)} from {first['null']:g}"
+    short = _without_factors(quantity(first, named))
     table = rows[["people", "trials", "power", "power_low", "power_high"]]
 
     def draw(axes: Axes) -> None:
@@ -191,10 +178,10 @@ def _power(rows: pd.DataFrame, named: bool) -> Panel:
                 **_style(i),
             )
         axes.axhline(ENOUGH_POWER, **_GUIDE)
-        axes.set(ylim=(-0.03, 1.03), ylabel=axis_label(f"Power to tell {test}"))
+        axes.set(ylim=(-0.03, 1.03), ylabel=axis_label(f"Power: {short} ≠ {first['null']:g}"))
         axes.set_xlabel("People" if along == "people" else "Trials a person")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        axes.legend()
+        axes.legend(loc="lower right" if table["power"].max() > 0.5 else "upper left")
 
     return Panel("power", f"The share of studies that tell {test}.", table, draw)
 
@@ -233,7 +220,7 @@ def _motor(rows: pd.DataFrame, column: str) -> Panel:
         if share:
             axes.set_ylim(-0.03, 1.03)
         if 1 < len(groups) <= 4:
-            axes.legend()
+            axes.legend(loc="center right" if share else "lower left")
 
     text = "With no gaze bias, the mean estimate of theta and its standard error."
     if share:

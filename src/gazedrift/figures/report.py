@@ -50,8 +50,8 @@ def report(
     """Write a self-contained HTML report, with its figures and tables, and return its path.
 
     Args:
-        source: A fit or a recovery; or Data or two-step data, which are then fitted by subject. Data with more
-            options than the likelihood covers are described without a model.
+        source: A fit or a recovery; or Data or two-step data, which are then fitted by subject.
+            Data with more options than the likelihood covers are described without a model.
         out: A folder, in which the page is report.html; or a path that ends in .html.
         repeats: How often each trial is simulated for the model's curves.
         seed: Makes those curves repeatable. The report states the one used.

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from numbers import Integral, Real
 from types import EllipsisType
 from typing import Any
@@ -10,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Booleans
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError, listed, unknown_name
 from gazedrift.inference.fitting import require_groups
-from gazedrift.inference.formulas import Formula, Formulas
+from gazedrift.inference.formulas import Formulas
 from gazedrift.inference.posterior import Posterior
 from gazedrift.inference.priors import Priors
+from gazedrift.inference.recovery_candidates import Source, candidates_of, counted_in, sources_of
 from gazedrift.inference.recovery_result import Recovery
 from gazedrift.inference.recovery_studies import (
     CRITERIA,
@@ -26,14 +25,13 @@ from gazedrift.inference.recovery_studies import (
     Scenario,
     Studies,
 )
-from gazedrift.inference.recovery_world import Candidate, Size, World
+from gazedrift.inference.recovery_world import Size, World
 from gazedrift.inference.result import Fit
 from gazedrift.inference.resume import Folder, resumable
 from gazedrift.inference.workers import Progress
 from gazedrift.models.protocol import Model, Params, Watched
 from gazedrift.models.simulation import MOST_TRIALS, require_repeats
 
-Source = Candidate | Fit | Posterior
 Counts = int | Sequence[int] | None
 NULLS = UNBIASED | {"w": 0.0, "bias": 0.0}
 
@@ -84,23 +82,23 @@ def recover(
         progress: Called with the number of studies done, and of all studies.
     """
     require_repeats(repeats)
-    sources = _sources(model)
-    given = {
-        "between": between,
-        "fix": fix,
-        "formulas": formulas,
-        "priors": priors,
-        "starts": starts,
-    }
-    changes = {name: value for name, value in given.items() if value is not None}
-    candidates = {name: _candidate(each, design, params, changes) for name, each in sources.items()}
-    _require_comparable(candidates)
+    sources = sources_of(model)
     results = [each for each in sources.values() if isinstance(each, Fit | Posterior)]
     if design is None and not results:
         raise InputError("Give a design: your data, or a table of planned trials.")
-    counted = _counted(results[0]) if design is None else None
+    counted = counted_in(results[0]) if design is None else None
     design = results[0].data if design is None else design
+    candidates = candidates_of(
+        sources, design, params, between=between, fix=fix, formulas=formulas, priors=priors,
+        starts=starts,
+    )  # fmt: skip
     worlds = {name: World(each, design, gaze, non_decision) for name, each in candidates.items()}
+    for name, world in worlds.items():
+        if world.misfixed and len(worlds) > 1:
+            raise InputError(
+                f"The candidate {name} fixes {listed(world.misfixed)}, but would simulate other "
+                "values. Leave what it fixes out of its params, and out of between."
+            )
     columns = _by(by, results, list(worlds.values()))
     first = next(iter(worlds.values()))
     require_groups(first.pilot, list(columns))
@@ -145,65 +143,6 @@ def recover(
         motor_estimates=part(rows["motor"].notna(), [*STUDY, *NUMBERS]),
         criteria=part(~estimated, [*plain, *CRITERIA]).astype({"converged": bool}),
     )
-
-
-def _sources(model: Any) -> dict[str, Any]:
-    if not isinstance(model, Mapping):
-        return {"model" if isinstance(model, Source) else type(model).__name__: model}
-    if len(model) < 2 or not all(isinstance(name, str) and name for name in model):
-        raise InputError("Model recovery needs two or more candidates, each under a name.")
-    for name, each in model.items():
-        if not isinstance(each, Source):
-            raise InputError(f"{name} must be a fit, or a gazedrift.Candidate(model, params).")
-    return dict(model)
-
-
-def _candidate(
-    source: Any, design: Any, params: Params | None, changes: dict[str, Any]
-) -> Candidate:
-    if isinstance(source, Fit | Posterior):
-        truth = source.params
-        if isinstance(design, Recording):
-            truth = source.params_for(design)
-        elif design is not None and any(np.ndim(value) for value in truth.values()):
-            raise InputError(
-                "These estimates differ between trials, so they do not carry over to planned "
-                "ones. Use a pooled fit, or give the model and its params."
-            )
-        own = Candidate(source.model, truth, fix=source.fixed)
-        if isinstance(source, Fit):
-            own = replace(own, formulas=source.formulas, priors=source.priors, starts=source.starts)
-        else:  # the studies are fitted by maximum likelihood, which has no random terms
-            parsed = map(Formula.parse, source.formulas)
-            own = replace(own, formulas=[f"{each.parameter} ~ {each.fixed}" for each in parsed])
-    else:
-        own = source if isinstance(source, Candidate) else Candidate(source, {})
-    if not isinstance(params, Mapping | None):
-        raise InputError(f"Give params as a dict of names and true values, not {params!r:.80}.")
-    return replace(own, params={**own.params, **params} if params else own.params, **changes)
-
-
-def _counted(result: Fit | Posterior) -> Booleans | None:
-    if not isinstance(result, Fit) or result.counted.all():
-        return None
-    counted = result.counted.copy()
-    counted[result.model.likelihood(result.data).unusable.index] = True  # a new one may be usable
-    return counted
-
-
-def _require_comparable(candidates: Mapping[str, Candidate]) -> None:
-    def covers(model: Any) -> str:
-        if isinstance(model, Watched):
-            return f"choices and times, with motor = {model.motor:g}"
-        return "choices alone"
-
-    kinds = {name: covers(each.model) for name, each in candidates.items()}
-    if len(set(kinds.values())) > 1:
-        raise InputError(
-            "These candidates' likelihoods are of different observations, so they do not compare: "
-            f"{'; '.join(f'{name} covers {kind}' for name, kind in kinds.items())}. "
-            "Give them one kind of model and one motor time, or recover each by itself."
-        )
 
 
 def _by(by: Any, results: Sequence[Fit | Posterior], worlds: Sequence[World]) -> tuple[str, ...]:
@@ -259,6 +198,8 @@ def _cautions(worlds: Mapping[str, World], by: Sequence[str], sizes: list[Size])
     for world in worlds.values():
         several = (sizes[-1].people or len(world.rows_of)) > 1
         given = world.personal
+        if world.misfixed:
+            yield f"The fits fix {listed(world.misfixed)} at other values than the true ones."
         if several and "subject" not in by and world.people_differ:
             yield (
                 "People differ, and the truth here is their mean. A pooled fit aims at a somewhat "

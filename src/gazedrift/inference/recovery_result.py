@@ -12,7 +12,7 @@ from gazedrift.inference.result import as_text, paragraphs
 from gazedrift.output import writable_folder, write_table, write_text
 
 MEANINGS = (
-    "bias_se is the Monte-Carlo error of the bias, and _low and _high give a share's 95% interval. "
+    "bias_se is the Monte-Carlo error of the bias, and each share comes with its 95% interval. "
     "A fit that did not converge, or gave no interval, counts as not covering. Neither it nor an "
     "undetermined one counts as a finding. Every estimate enters the bias and the RMSE."
 )

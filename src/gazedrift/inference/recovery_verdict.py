@@ -92,7 +92,10 @@ def _accuracy(table: pd.DataFrame, named: bool) -> Iterator[str]:
         advice = "More trials a person usually help, as does fixing a parameter."
         yield f"With {size(rows[0])}: {' '.join(found)} {advice}"
     else:
-        yield f"With {size(rows[0])}, no estimate is clearly biased, and no 95% interval clearly covers too rarely."
+        yield (
+            f"With {size(rows[0])}, no estimate is clearly biased, and no 95% interval clearly "
+            "covers too rarely."
+        )
 
 
 def _power(table: pd.DataFrame, named: bool) -> Iterator[str]:
@@ -122,7 +125,10 @@ def _confusion(table: pd.DataFrame) -> Iterator[str]:
     for name in ("aic", "bic"):
         shares = listed(f"{row[name]:.0%} of studies for {row['candidate']}" for row in rows)
         can = "can" if own[name].min() >= ENOUGH_POWER else "cannot reliably"
-        yield f"With {size(rows[0])}, {name.upper()} {can} tell the candidates apart. It picks the true one in {shares}."
+        yield (
+            f"With {size(rows[0])}, {name.upper()} {can} tell the candidates apart. It picks the "
+            f"true one in {shares}."
+        )
 
 
 def _motor(table: pd.DataFrame) -> Iterator[str]:
@@ -132,6 +138,9 @@ def _motor(table: pd.DataFrame) -> Iterator[str]:
     false = [
         row for row in rows if wilson(row["false_positives"], row["fits"], _SURE)[0] > 1 - LEVEL
     ]
+    if not false and any(2 * (x["undetermined"] + x["unconverged"]) > x["fits"] for x in rows):
+        yield "With no gaze bias, most fits cannot determine theta, so they find nothing at all."
+        return
     if not false:
         times = listed((f"{row['motor']:g}" for row in rows), "or")
         yield (
@@ -142,12 +151,13 @@ def _motor(table: pd.DataFrame) -> Iterator[str]:
     if false[0]["motor"] == 0:
         row = false.pop(0)
         yield (
-            f"With no gaze bias and no look after deciding, {row['false_positives']:.0%} of studies "
-            f"still find theta unlike 1 ({row['theta']:.2f} on average)."
+            f"With no gaze bias and no look after deciding, {row['false_positives']:.0%} of "
+            f"studies still find theta unlike 1 ({row['theta']:.2f} on average)."
         )
     if false:
         found = listed(
-            f"{row['theta']:.2f} at {row['motor']:g} ms ({row['false_positives']:.0%} false positives)"
+            f"{row['theta']:.2f} for {row['motor']:g} ms "
+            f"({row['false_positives']:.0%} false positives)"
             for row in false
         )
         yield (

@@ -1,8 +1,6 @@
 """A world in which the truth is known, and from which studies are drawn."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
@@ -14,33 +12,13 @@ from numpy.polynomial.hermite_e import hermegauss
 from gazedrift.arrays import Booleans, Floats, Integers, boundaries, owners
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, listed, unknown_name
-from gazedrift.inference.formulas import Design, Formulas, parse_all
-from gazedrift.inference.priors import Priors
+from gazedrift.inference.formulas import Design, parse_all
+from gazedrift.inference.recovery_candidates import Candidate
 from gazedrift.models.links import Link
-from gazedrift.models.protocol import Checked, Model, Params, Repeatable, Watched
+from gazedrift.models.protocol import Checked, Repeatable, Watched
 from gazedrift.models.verbs import likelihood_of, require_model
 
 _ZERO_UNLESS_GIVEN = ("lapse", "bias")
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A model with its true parameters, and how it is fitted.
-
-    Args:
-        model: For example `ADDM()` or `two_step.Hybrid()`.
-        params: The truth: each a number, or an array with one entry per trial of the design.
-        between: SDs over people, on each parameter's link scale.
-        fix: As for `fit`, like the rest. A fixed value is also true, unless `params` differs.
-    """
-
-    model: Model
-    params: Params
-    between: Mapping[str, float] | None = None
-    fix: Params | None = None
-    formulas: Formulas = None
-    priors: Priors | None = None
-    starts: int | None = None
 
 
 class Size(NamedTuple):
@@ -62,7 +40,7 @@ class World:
     def __init__(self, candidate: Candidate, design: Any, gaze: Any, non_decision: Any) -> None:
         require_model(candidate.model)
         self.candidate = candidate
-        given = _true_values(candidate)
+        given = candidate.truth
         self.simulator = candidate.model.simulator(design, given, 1, 0, gaze, non_decision)
         self.pilot = self.simulator.run(range(1))
         likelihood = likelihood_of(candidate.model, self.pilot)
@@ -79,7 +57,7 @@ class World:
         self.designs = {name: each for name, each in designs.items() if each.variables}
         self.person = pd.factorize(self.pilot.trials["subject"])[0]
         first = boundaries(np.bincount(self.person))
-        self.rows_of = np.split(np.argsort(self.person, kind="stable"), first[1:-1])
+        self.rows_of: list[Integers] = np.split(np.argsort(self.person, kind="stable"), first[1:-1])
 
     def of_people(self, columns: Sequence[str]) -> list[str]:
         """Those of the columns that never change within a person."""
@@ -92,7 +70,8 @@ class World:
         names = []
         for name, values in self.params.items():
             if values.ndim:
-                linked, x = values, np.ones((len(values), 1))
+                linked = values
+                x: Floats = np.ones((len(values), 1))
                 if name in self.designs:
                     linked = on_link(self.links[name], values)
                     x = self.designs[name].columns(self.pilot.trials)[0]
@@ -100,6 +79,15 @@ class World:
                 means = np.bincount(self.person, rest) / np.bincount(self.person)
                 names += [name] * bool(np.ptp(means) > 1e-9 * np.abs(linked).max())
         return names
+
+    @property
+    def misfixed(self) -> list[str]:
+        """The parameters that fits hold at other values than the true ones."""
+        return [
+            name
+            for name, held in self.fixed.items()
+            if name in self.between or not np.allclose(held, self.params.get(name, held), atol=0)
+        ]
 
     @property
     def people_differ(self) -> bool:
@@ -146,7 +134,8 @@ class World:
     ) -> Study:
         """`strata` numbers each person's group. What is `held` is the same for everyone."""
         simulator = simulator or self.simulator
-        rows, person = np.arange(len(self.person)), self.person
+        rows: Integers = np.arange(len(self.person))
+        person: Integers = self.person
         if size != (None, None):
             people = range(len(strata)) if size.people is None else _drawn(strata, size.people, rng)
             own = [self.rows_of[each] for each in people]
@@ -189,18 +178,6 @@ def taken(params: Checked, rows: Integers) -> Checked:
 def on_link(link: Link, values: Floats) -> Floats:
     """Finite even for a value at a limit."""
     return link.of(np.clip(values, link.ends[0] + 1e-12, link.ends[1] - 1e-12))
-
-
-def _true_values(candidate: Candidate) -> dict[str, Any]:
-    values: dict[str, Any] = {}
-    for given in ({} if candidate.fix is None else candidate.fix, candidate.params):
-        if not isinstance(given, Mapping):
-            raise InputError(f"Give parameters as a dict of names and values, not {given!r:.80}.")
-        own = dict(given)
-        if "sigma_option" in own and "sigma" not in own:  # fits report sigma
-            own["sigma"] = math.sqrt(2) * np.asarray(own.pop("sigma_option"), float)
-        values |= own
-    return values
 
 
 def _inside(link: Link, values: Floats) -> Booleans:
