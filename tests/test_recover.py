@@ -168,6 +168,13 @@ def test_a_resized_two_step_run_stays_in_order(each):
         assert list(run.sort_values("trial")["p_reward_11"]) == (own + own[::-1] + own)[:each]
 
 
+def test_a_group_without_colours_has_no_v_to_recover():
+    design, by = two_step.task(2, 60, (1, 2), seed=1), ["subject", "condition"]
+    found = gd.recover(two_step.Hybrid(), design, LEARNING | {"v": 0.5}, by=by, repeats=1, seed=1)
+    assert set(found.table.query("parameter == 'v'")["condition"]) == {"condition = 2"}
+    assert found.table.query("parameter == 'w'")["condition"].nunique() == 2
+
+
 def test_a_look_after_deciding_passes_for_a_bias_unless_the_model_knows():
     naive = recover(planned(), motor=[0, 200], repeats=10)
     table = naive.motor_null.set_index("motor")

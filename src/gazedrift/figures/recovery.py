@@ -219,8 +219,8 @@ def _motor(rows: pd.DataFrame, column: str) -> Panel:
         axes.set_ylabel("False positives" if share else "Recovered theta (truly 1)")
         if share:
             axes.set_ylim(-0.03, 1.03)
-        if 1 < len(groups) <= 4:
-            axes.legend(loc="center right" if share else "lower left")
+        elif 1 < len(groups) <= 4:  # serves the next panel too
+            axes.legend(loc="lower left")
 
     text = "With no gaze bias, the mean estimate of theta and its standard error."
     if share:

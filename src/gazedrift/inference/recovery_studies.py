@@ -8,8 +8,10 @@ import pandas as pd
 
 from gazedrift.arrays import Booleans
 from gazedrift.errors import LimitError
+from gazedrift.inference.estimation import UNDETERMINED
 from gazedrift.inference.fitting import fit
 from gazedrift.inference.recovery_targets import (
+    FAILED,
     MEAN,
     PERSON,
     POOLED,
@@ -59,7 +61,9 @@ class Studies:
         self.people, self.trials = len(people), round(len(first.person) / len(people))
         # Means and pooled values aim at the population, whoever is drawn from it.
         self.population = {
-            name: over_people(true_values(world, world.pilot.trials, world.expected(), by))
+            name: over_people(
+                true_values(world, world.pilot.trials, world.expected(), by, world.free_in)
+            )
             for name, world in worlds.items()
         }
 
@@ -105,9 +109,14 @@ class Studies:
         if people > 1:
             levels[MEAN if personal else POOLED] = self.population[name]
         found = found_in(fitted) if fitted else {}
+        if PERSON in levels:  # a fitted person has no row for a parameter that does not apply
+            known = {target.subject for target in found}
+            own = levels[PERSON].items()
+            levels[PERSON] = {k: x for k, x in own if k in found or k.subject not in known}
+        lacking = Found(status=UNDETERMINED if fitted else FAILED)
         return [
             {"level": level, **target._asdict(), "truth": held[target.parameter] if held else truth}
-            | found.get(target, Found())._asdict()
+            | found.get(target, lacking)._asdict()
             for level, truths in levels.items()
             for target, truth in truths.items()
             if not held or (target.parameter in held and not target.contrast)

@@ -77,9 +77,9 @@ def confusion(criteria: pd.DataFrame) -> pd.DataFrame:
     return _summarised(criteria.assign(**wins), [*SIZE, "fitted"], summary)
 
 
-def wilson(share: Any, count: Any, level: float = LEVEL) -> tuple[Any, Any]:
+def _wilson(share: Any, count: Any) -> tuple[Any, Any]:
     """The interval of a proportion."""
-    z = ndtri((1 + level) / 2)
+    z = ndtri((1 + LEVEL) / 2)
     centre = share + z**2 / (2 * count)
     half = z * np.sqrt(share * (1 - share) / count + (z / (2 * count)) ** 2)
     low, high = ((centre + sign * half) / (1 + z**2 / count) for sign in (-1, 1))
@@ -97,7 +97,7 @@ def _summarised(
 
 
 def _share(name: str, hits: pd.Series) -> Row:
-    low, high = wilson(hits.mean(), len(hits))
+    low, high = _wilson(hits.mean(), len(hits))
     return {name: hits.mean(), f"{name}_low": low, f"{name}_high": high}
 
 

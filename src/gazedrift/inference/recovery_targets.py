@@ -1,6 +1,6 @@
 """What each number of a fit should be, and what it was."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,15 +37,22 @@ class Found(NamedTuple):
 
 
 def true_values(
-    world: World, trials: pd.DataFrame, values: Checked, by: Sequence[str]
+    world: World,
+    trials: pd.DataFrame,
+    values: Checked,
+    by: Sequence[str],
+    free: Callable[[Any], list[str]] | None = None,
 ) -> dict[Target, float]:
-    """Of all that a fit of these trials reports. One that varies over trials gives its mean."""
+    """Of all that a fit of these trials reports. One that varies over trials gives its mean.
+
+    `free` tells which parameters the group with some rows has, if that may not be all.
+    """
     groups = trials.groupby(list(by), observed=True).indices.values() if by else [trials.index]
     columns = {name: trials[name].to_numpy(object) for name in by}
     truths = {}
     for rows in groups:
         labels = {name: column[rows[0]] for name, column in columns.items()}
-        for name in (name for name in world.free if name in values):
+        for name in (name for name in (free(rows) if free else world.free) if name in values):
             own = np.broadcast_to(values[name], len(trials))[rows]
             if name not in world.designs:
                 truths[_target(labels, name)] = _mean(own)

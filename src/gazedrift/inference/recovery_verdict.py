@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from scipy.special import bdtrc, stdtrit
 
 from gazedrift.errors import counted, listed
 from gazedrift.inference.estimation import LEVEL
-from gazedrift.inference.recovery_tables import QUANTITY, wilson
+from gazedrift.inference.recovery_tables import QUANTITY
 from gazedrift.inference.recovery_targets import MEAN, PERSON
 
 if TYPE_CHECKING:
@@ -55,6 +56,11 @@ def size(row: Any) -> str:
     return f"{counted(row['people'], 'person', 'people')} of {counted(row['trials'], 'trial')}"
 
 
+def _too_many(misses: float, fits: int) -> bool:
+    """Whether this share is clearly more than 95% intervals should miss."""
+    return misses > 0 and bool(bdtrc(round(misses * fits) - 1, fits, 1 - LEVEL) < 1 - _SURE)
+
+
 def _whose(row: Any, named: bool) -> str:
     return {PERSON: "a person's ", MEAN: "the mean "}.get(row["level"], "") + quantity(row, named)
 
@@ -67,21 +73,21 @@ def _accuracy(table: pd.DataFrame, named: bool) -> Iterator[str]:
         "95% intervals cover too rarely for": [
             f"{_whose(row, named)} ({row['coverage']:.0%})"
             for row in rows
-            if row["coverage"] < LEVEL - 0.03
-            and wilson(row["coverage"], row["fits"], _SURE)[1] < LEVEL
+            if row["coverage"] < LEVEL - 0.03 and _too_many(1 - row["coverage"], row["fits"])
         ],
-        "Estimates are biased for": [
+        "estimates are biased for": [
             f"{_whose(row, named)} ({row['bias']:+.2g})"
             for row in rows
-            if abs(row["bias"]) > max(3 * row["bias_se"], 0.3 * row["rmse"])
+            if abs(row["bias"]) > stdtrit(row["fits"] - 1, (1 + _SURE) / 2) * row["bias_se"]
+            and abs(row["bias"]) > 0.3 * row["rmse"]
             and row["at_limit"] < row["fits"] / 4  # estimates can miss a limit on one side only
         ],
-        "Fits often cannot determine, or do not converge on,": [
+        "fits often cannot determine, or do not converge on,": [
             f"{_whose(row, named)} ({share:.0%})"
             for row in rows
             if (share := (row["undetermined"] + row["unconverged"]) / row["fits"]) >= 0.1
         ],
-        "People cannot be ranked well by": [
+        "people cannot be ranked well by": [
             f"{quantity(row, named)} (r = {row['correlation']:.2f})"
             for row in rows
             if row["correlation"] < 0.7
@@ -89,8 +95,8 @@ def _accuracy(table: pd.DataFrame, named: bool) -> Iterator[str]:
     }
     found = [f"{fault} {listed(which)}." for fault, which in faults.items() if which]
     if found:
-        advice = "More trials a person usually help, as does fixing a parameter."
-        yield f"With {size(rows[0])}: {' '.join(found)} {advice}"
+        yield from (f"With {size(rows[0])}, {fault}" for fault in found)
+        yield "More trials a person usually help, as does fixing a parameter."
     else:
         yield (
             f"With {size(rows[0])}, no estimate is clearly biased, and no 95% interval clearly "
@@ -135,9 +141,10 @@ def _motor(table: pd.DataFrame) -> Iterator[str]:
     if table.empty:
         return
     rows = table.loc[table.groupby("motor")["false_positives"].idxmax()].to_dict("records")
-    false = [
-        row for row in rows if wilson(row["false_positives"], row["fits"], _SURE)[0] > 1 - LEVEL
-    ]
+    false = [row for row in rows if _too_many(row["false_positives"], row["fits"])]
+    if not false and max(x["false_positives"] for x in rows) > 0.2:
+        yield "With no gaze bias, some studies find one. It takes more repeats to say how many."
+        return
     if not false and any(2 * (x["undetermined"] + x["unconverged"]) > x["fits"] for x in rows):
         yield "With no gaze bias, most fits cannot determine theta, so they find nothing at all."
         return

@@ -47,6 +47,7 @@ class World:
         self.params = likelihood.check(given)
         self.fixed = likelihood.check(candidate.fix or {}, complete=False)
         self.links = {search.name: search.link for search in likelihood.searches({})}
+        self._likelihood = likelihood
         self.free = [search.name for search in likelihood.searches(self.fixed)]
         for name in _ZERO_UNLESS_GIVEN:
             if name in self.free:
@@ -58,6 +59,11 @@ class World:
         self.person = pd.factorize(self.pilot.trials["subject"])[0]
         first = boundaries(np.bincount(self.person))
         self.rows_of: list[Integers] = np.split(np.argsort(self.person, kind="stable"), first[1:-1])
+
+    def free_in(self, rows: Any) -> list[str]:
+        """Some trials lack a parameter, as those without colours lack v."""
+        rows = np.asarray(rows)
+        return [each.name for each in self._likelihood.take(rows).searches(taken(self.fixed, rows))]
 
     def of_people(self, columns: Sequence[str]) -> list[str]:
         """Those of the columns that never change within a person."""

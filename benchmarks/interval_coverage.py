@@ -60,9 +60,16 @@ CASES = {
             "model": two_step.Hybrid(),
             "design": two_step.task(people=20, trials=100, seed=1),
             "params": LEARNING,
+            "starts": 4,  # the default of 24 is for single people
         },
     ),
-    "three": Case("Three options, one person of 150 trials", 400, (0.91, 0.99), addm(3, 150)),
+    "three": Case(
+        "Three options, one person of 180 trials, with lapses of median 800 ms and log SD 1",
+        400,
+        (0.91, 0.99),
+        # The default's longest lapses would take most of the time on the lattice.
+        addm(3, 180, model=gd.ADDM(lapse_median=800, lapse_log_sd=1)),
+    ),
 }
 
 
@@ -90,7 +97,7 @@ def cluster(processes: int) -> Any:
         return nullcontext()
     from distributed import Client
 
-    return Client(n_workers=processes, threads_per_worker=1, dashboard_address=None)
+    return Client(n_workers=processes, threads_per_worker=1, dashboard_address="127.0.0.1:0")
 
 
 def main() -> int:
