@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from gazedrift.inference.prediction import predict as predict
     from gazedrift.inference.quantile_result import QuantileFit as QuantileFit
     from gazedrift.inference.quantiles import fit_quantiles as fit_quantiles
+    from gazedrift.inference.recovery import recover as recover
+    from gazedrift.inference.recovery_candidates import Candidate as Candidate
+    from gazedrift.inference.recovery_result import Recovery as Recovery
     from gazedrift.inference.reliability import reliability as reliability
     from gazedrift.inference.result import Fit as Fit
     from gazedrift.inference.sampling import sample as sample
@@ -39,6 +42,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "ADDM": "models.addm",
+    "Candidate": "inference.recovery_candidates",
     "Data": "data.data",
     "Fit": "inference.result",
     "InputError": "errors",
@@ -46,6 +50,7 @@ _HOMES = {
     "ModelComparison": "inference.comparison",
     "QuantileFit": "inference.quantile_result",
     "Posterior": "inference.posterior",
+    "Recovery": "inference.recovery_result",
     "analysis": "analysis",
     "compare": "inference.comparing",
     "convert_units": "models.units",
@@ -60,6 +65,7 @@ _HOMES = {
     "predict": "inference.prediction",
     "read": "data.readers",
     "reliability": "inference.reliability",
+    "recover": "inference.recovery",
     "report": "figures.report",
     "sample": "inference.sampling",
     "score": "models.verbs",

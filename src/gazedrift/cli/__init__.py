@@ -10,6 +10,7 @@ from gazedrift.cli.compare import compare
 from gazedrift.cli.demo import demo
 from gazedrift.cli.fit import fit
 from gazedrift.cli.fit_quantiles import fit_quantiles
+from gazedrift.cli.recover import recover
 from gazedrift.cli.report import report
 from gazedrift.cli.reproduce import reproduce
 from gazedrift.cli.sample import sample
@@ -23,7 +24,10 @@ app = App(
     version=__version__,
     result_action="return_value",
 )
-for command in (compare, demo, fit, fit_quantiles, report, reproduce, sample, simulate, two_step):
+_COMMANDS = (
+    compare, demo, fit, fit_quantiles, recover, report, reproduce, sample, simulate, two_step,
+)  # fmt: skip
+for command in _COMMANDS:
     app.command(command)
 
 

@@ -4,6 +4,7 @@ from gazedrift.figures.forest import forest_plate
 from gazedrift.figures.page import Page, Section
 from gazedrift.figures.panels import curve_panel, paths_panel
 from gazedrift.figures.plate import Panel, Plate
+from gazedrift.figures.recovery import recovery_plate
 from gazedrift.figures.sections import (
     curve_plates,
     methods_section,
@@ -21,6 +22,7 @@ __all__ = [
     "forest_plate",
     "methods_section",
     "paths_panel",
+    "recovery_plate",
     "statistics",
     "statistics_sections",
 ]

@@ -18,8 +18,10 @@ from gazedrift.errors import InputError, counted, listed
 from gazedrift.figures import estimates, sections
 from gazedrift.figures.checks import checks_section
 from gazedrift.figures.page import Page, Section
+from gazedrift.figures.recovery import write_recovery
 from gazedrift.gaze import Empirical, GazeProcess
 from gazedrift.inference.fitting import fit
+from gazedrift.inference.recovery_result import Recovery
 from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
 from gazedrift.kernels.gaze_tables import GazeTables
@@ -44,7 +46,7 @@ class HasOwnReport(Protocol):
 
 
 def report(
-    source: Result | Recording,
+    source: Result | Recording | Recovery,
     out: str | os.PathLike[str] = "report",
     *,
     repeats: int = 50,
@@ -54,13 +56,15 @@ def report(
     """Write a self-contained HTML report, with its figures and tables, and return its path.
 
     Args:
-        source: A fit or a posterior; or Data or two-step data, which are then fitted by subject.
-            Data with more options than the likelihood covers get no a model.
+        source: A fit, a posterior or a recovery; or Data or two-step data, which are then fitted
+            by subject. Data with more options than the likelihood covers get no model.
         out: A folder, in which the page is report.html; or a path that ends in .html.
         repeats: How often each trial is simulated for the model's curves.
         seed: Makes those curves repeatable. The report states the one used.
         progress: Called with the number of steps done, and of all steps.
     """
+    if isinstance(source, Recovery):
+        return write_recovery(source, page_path(out))
     data = source.data if isinstance(source, Result) else source
     if not isinstance(data, Data | HasOwnReport):
         raise InputError("report takes a fit, or Data to fit, and then the folder to write to.")

@@ -81,6 +81,9 @@ class ADDM:
     def takes(self) -> type[Data]:
         return Data
 
+    def with_motor(self, milliseconds: float) -> "ADDM":
+        return replace(self, motor=milliseconds)
+
     def process(self, params: Mapping[str, Any], values: Any) -> Process:
         """The drift table, noise and start of each trial, in `jax.numpy`."""
 
