@@ -15,7 +15,7 @@ from two_step_cases import with_gaze
 
 import gazedrift as gd
 from gazedrift.cli import main
-from gazedrift.inference.resume import resumable
+from gazedrift.inference.saving.resume import resumable
 from gazedrift.inference.workers import run_pieces
 from gazedrift.kernels.threads import thread_count
 

@@ -7,7 +7,7 @@ from scipy import stats
 
 import gazedrift as gd
 from gazedrift.cli import main
-from gazedrift.inference import quantile_race
+from gazedrift.inference.quantiles import race
 
 MODEL = gd.ADDM()
 TRUTH = {"d": 0.0039, "sigma": 0.033, "theta": 0.3}
@@ -132,7 +132,7 @@ def test_racing_finds_what_simulating_every_set_in_full_finds(small, by_choice, 
     both = full.candidates.merge(raced.candidates, on="d", suffixes=("", "_raced"))
     assert both["simulated_raced"].sum() < both["simulated"].sum() / 5
     # The two draw different trials, so sets nearer than that noise may swap places.
-    noise = 2 * np.sqrt(2 * full.chi_squared / quantile_race.REPEATS)
+    noise = 2 * np.sqrt(2 * full.chi_squared / race.REPEATS)
     near = both[both["chi_squared"] < full.chi_squared + noise]
     assert (near["simulated_raced"] == 6000).all()
     assert raced.params["d"] in set(near["d"])

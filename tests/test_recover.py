@@ -9,8 +9,8 @@ from scipy import stats
 import gazedrift as gd
 from gazedrift import two_step
 from gazedrift.cli import main
-from gazedrift.inference import recovery_studies
-from gazedrift.inference.recovery_world import Size, World
+from gazedrift.inference.recovery import studies
+from gazedrift.inference.recovery.world import Size, World
 
 MODEL, TRUTH = gd.ADDM(), PAPER | {"lapse": 0.1}
 GAZE = gd.gaze.Stated(duration=stats.gamma(4, scale=110))

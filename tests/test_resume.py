@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import gazedrift as gd
-from gazedrift.inference.resume import resumable
+from gazedrift.inference.saving.resume import resumable
 
 IDENTITY = {"model": gd.ADDM(), "priors": {"theta": stats.norm(0, 1)}, "d": np.arange(3.0)}
 

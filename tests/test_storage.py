@@ -18,7 +18,7 @@ import gazedrift as gd
 from gazedrift import two_step
 from gazedrift.cli import main
 from gazedrift.data.recording import Recording
-from gazedrift.inference.storage import CLASSES, _class, data_hash, provenance
+from gazedrift.inference.saving.storage import CLASSES, _class, data_hash, provenance
 
 REFERENCE = Path(__file__).parent / "reference"
 

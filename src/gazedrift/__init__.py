@@ -17,20 +17,20 @@ if TYPE_CHECKING:
     from gazedrift.errors import InputError as InputError
     from gazedrift.errors import LimitError as LimitError
     from gazedrift.figures.report import report as report
-    from gazedrift.inference.comparing import compare as compare
-    from gazedrift.inference.comparison import ModelComparison as ModelComparison
+    from gazedrift.inference.comparison.comparing import compare as compare
+    from gazedrift.inference.comparison.result import ModelComparison as ModelComparison
     from gazedrift.inference.fitting import fit as fit
-    from gazedrift.inference.posterior import Posterior as Posterior
+    from gazedrift.inference.bayes.posterior import Posterior as Posterior
     from gazedrift.inference.prediction import predict as predict
-    from gazedrift.inference.quantile_result import QuantileFit as QuantileFit
-    from gazedrift.inference.quantiles import fit_quantiles as fit_quantiles
-    from gazedrift.inference.recovery import recover as recover
-    from gazedrift.inference.recovery_candidates import Candidate as Candidate
-    from gazedrift.inference.recovery_result import Recovery as Recovery
+    from gazedrift.inference.quantiles.result import QuantileFit as QuantileFit
+    from gazedrift.inference.quantiles.fitting import fit_quantiles as fit_quantiles
+    from gazedrift.inference.recovery.recovering import recover as recover
+    from gazedrift.inference.recovery.candidates import Candidate as Candidate
+    from gazedrift.inference.recovery.result import Recovery as Recovery
     from gazedrift.inference.reliability import reliability as reliability
     from gazedrift.inference.result import Fit as Fit
-    from gazedrift.inference.sampling import sample as sample
-    from gazedrift.inference.storage import load as load
+    from gazedrift.inference.bayes.sampling import sample as sample
+    from gazedrift.inference.saving.storage import load as load
     from gazedrift.kernels.threads import set_threads as set_threads
     from gazedrift.models.addm import ADDM as ADDM
     from gazedrift.models.simulation import simulate as simulate
@@ -42,32 +42,32 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "ADDM": "models.addm",
-    "Candidate": "inference.recovery_candidates",
+    "Candidate": "inference.recovery.candidates",
     "Data": "data.data",
     "Fit": "inference.result",
     "InputError": "errors",
     "LimitError": "errors",
-    "ModelComparison": "inference.comparison",
-    "QuantileFit": "inference.quantile_result",
-    "Posterior": "inference.posterior",
-    "Recovery": "inference.recovery_result",
+    "ModelComparison": "inference.comparison.result",
+    "QuantileFit": "inference.quantiles.result",
+    "Posterior": "inference.bayes.posterior",
+    "Recovery": "inference.recovery.result",
     "analysis": "analysis",
-    "compare": "inference.comparing",
+    "compare": "inference.comparison.comparing",
     "convert_units": "models.units",
     "datasets": "datasets",
     "figures": "figures",
     "fit": "inference.fitting",
-    "fit_quantiles": "inference.quantiles",
+    "fit_quantiles": "inference.quantiles.fitting",
     "gaze": "gaze",
     "jax_loglik": "models.verbs",
-    "load": "inference.storage",
+    "load": "inference.saving.storage",
     "loglik": "models.verbs",
     "predict": "inference.prediction",
     "read": "data.readers",
     "reliability": "inference.reliability",
-    "recover": "inference.recovery",
+    "recover": "inference.recovery.recovering",
     "report": "figures.report",
-    "sample": "inference.sampling",
+    "sample": "inference.bayes.sampling",
     "score": "models.verbs",
     "set_threads": "kernels.threads",
     "simulate": "models.simulation",

@@ -40,7 +40,7 @@ def report(
         threads: How many cores to use. All, by default.
     """
     from gazedrift.figures.report import page_path
-    from gazedrift.inference.storage import is_saved
+    from gazedrift.inference.saving.storage import is_saved
 
     gd.set_threads(threads)
     if saved := [file for file in files if is_saved(file)]:

@@ -7,7 +7,7 @@ import pandas as pd
 from gazedrift.errors import listed
 from gazedrift.figures.forest import forest_plate
 from gazedrift.figures.page import Block, Section
-from gazedrift.inference.posterior import Posterior
+from gazedrift.inference.bayes.posterior import Posterior
 from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
 from gazedrift.inference.verdict import POOLED

@@ -14,9 +14,9 @@ from gazedrift.figures.page import Page, Section
 from gazedrift.figures.panels import COLOURS, LINES, MARKERS, axis_label
 from gazedrift.figures.plate import Panel, Plate
 from gazedrift.inference.estimation import LEVEL, UNDETERMINED
-from gazedrift.inference.recovery_result import MEANINGS, TITLES, Recovery
-from gazedrift.inference.recovery_targets import PERSON, UNCONVERGED
-from gazedrift.inference.recovery_verdict import ENOUGH_POWER, largest, leading, quantity, size
+from gazedrift.inference.recovery.result import MEANINGS, TITLES, Recovery
+from gazedrift.inference.recovery.targets import PERSON, UNCONVERGED
+from gazedrift.inference.recovery.verdict import ENOUGH_POWER, largest, leading, quantity, size
 
 _GUIDE: dict[str, Any] = {"color": "0.4", "linestyle": "--", "linewidth": 0.7, "zorder": 0}
 _MOST_POINTS = 1500  # more hide each other, and swell the files

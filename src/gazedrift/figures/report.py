@@ -21,7 +21,7 @@ from gazedrift.figures.page import Page, Section
 from gazedrift.figures.recovery import write_recovery
 from gazedrift.gaze import Empirical, GazeProcess
 from gazedrift.inference.fitting import fit
-from gazedrift.inference.recovery_result import Recovery
+from gazedrift.inference.recovery.result import Recovery
 from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
 from gazedrift.kernels.gaze_tables import GazeTables

@@ -16,7 +16,7 @@ from gazedrift.inference.estimation import FIXED, LEVEL
 from gazedrift.inference.fit_groups import at_rows, pools_people
 from gazedrift.inference.fitted_params import group_numbers
 from gazedrift.inference.result import Fit
-from gazedrift.inference.resume import Folder, resumable
+from gazedrift.inference.saving.resume import Folder, resumable
 from gazedrift.inference.workers import Progress
 from gazedrift.models.simulation import simulate
 

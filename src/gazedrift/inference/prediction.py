@@ -7,7 +7,7 @@ import pandas as pd
 
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError
-from gazedrift.inference.posterior import Posterior
+from gazedrift.inference.bayes.posterior import Posterior
 from gazedrift.inference.result import Fit
 from gazedrift.models.simulation import chosen_seed, require_repeats
 from gazedrift.models.verbs import likelihood_of, loglik

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gazedrift.inference.posterior import Posterior
+from gazedrift.inference.bayes.posterior import Posterior
 from gazedrift.inference.result import Fit
 from gazedrift.models.simulation import simulate, simulate_in_chunks
 

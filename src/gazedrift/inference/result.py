@@ -17,7 +17,7 @@ from gazedrift.errors import counted, listed
 from gazedrift.inference.estimation import COLUMNS, FIXED, LEVEL, UNDETERMINED
 from gazedrift.inference.fitted_params import fitted_params, fixed_for
 from gazedrift.inference.priors import Priors, described
-from gazedrift.inference.storage import Saveable
+from gazedrift.inference.saving.storage import Saveable
 from gazedrift.inference.workers import Progress
 from gazedrift.models.protocol import Model
 from gazedrift.output import writable_folder, write_table, write_text

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gazedrift.arrays import Booleans
 from gazedrift.errors import InputError, listed
-from gazedrift.inference.posterior import Posterior
+from gazedrift.inference.bayes.posterior import Posterior
 from gazedrift.inference.priors import described
 from gazedrift.inference.result import Fit
 

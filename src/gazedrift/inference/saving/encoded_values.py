@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.errors import InputError
-from gazedrift.inference.archive import ArrayReader
+from gazedrift.inference.saving.archive import ArrayReader
 
 _MASKED = {"b": pd.arrays.BooleanArray, "f": pd.arrays.FloatingArray}
 _MASKED |= dict.fromkeys("iu", pd.arrays.IntegerArray)

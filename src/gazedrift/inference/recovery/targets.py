@@ -11,7 +11,7 @@ from gazedrift.inference.conditions import conditions
 from gazedrift.inference.estimation import ESTIMATED, UNDETERMINED
 from gazedrift.inference.fitted_params import group_numbers
 from gazedrift.inference.formulas import Design
-from gazedrift.inference.recovery_world import World, on_link
+from gazedrift.inference.recovery.world import World, on_link
 from gazedrift.inference.result import Fit
 from gazedrift.models.links import Link
 from gazedrift.models.protocol import Checked

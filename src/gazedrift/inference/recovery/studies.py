@@ -10,7 +10,7 @@ from gazedrift.arrays import Booleans
 from gazedrift.errors import LimitError
 from gazedrift.inference.estimation import UNDETERMINED
 from gazedrift.inference.fitting import fit
-from gazedrift.inference.recovery_targets import (
+from gazedrift.inference.recovery.targets import (
     FAILED,
     MEAN,
     PERSON,
@@ -21,7 +21,7 @@ from gazedrift.inference.recovery_targets import (
     over_people,
     true_values,
 )
-from gazedrift.inference.recovery_world import Size, Study, World, taken
+from gazedrift.inference.recovery.world import Size, Study, World, taken
 from gazedrift.inference.result import Fit
 from gazedrift.models.protocol import Repeatable
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from gazedrift.inference.estimation import AT_HIGH, AT_LOW, LEVEL, UNDETERMINED
-from gazedrift.inference.recovery_targets import FAILED, UNCONVERGED
+from gazedrift.inference.recovery.targets import FAILED, UNCONVERGED
 
 SIZE = ["candidate", "people", "trials"]
 QUANTITY = ["level", "parameter", "condition", "contrast"]

@@ -14,7 +14,7 @@ from scipy.special import ndtr
 
 from gazedrift.arrays import Floats, Integers
 from gazedrift.errors import InputError, unknown_name
-from gazedrift.inference.hierarchy import Hierarchy, Part
+from gazedrift.inference.bayes.hierarchy import Hierarchy, Part
 from gazedrift.inference.priors import Priors, described, require_distribution
 
 REACH = 6.0  # beyond it a table goes on as a straight line

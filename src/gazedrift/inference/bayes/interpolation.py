@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from gazedrift.arrays import Floats
-from gazedrift.inference import density
-from gazedrift.inference.density import Polynomials
-from gazedrift.inference.hierarchy import Hierarchy
+from gazedrift.inference.bayes import density
+from gazedrift.inference.bayes.density import Polynomials
+from gazedrift.inference.bayes.hierarchy import Hierarchy
 from gazedrift.models.protocol import TrialBeyondLimits
 
 MOST_COORDINATES = 7  # of a person, for a quartic

@@ -5,10 +5,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from gazedrift.arrays import Floats
-from gazedrift.inference import density
-from gazedrift.inference.density import Gaussians, Structure
-from gazedrift.inference.group_priors import GroupPriors
-from gazedrift.inference.hierarchy import Hierarchy
+from gazedrift.inference.bayes import density
+from gazedrift.inference.bayes.density import Gaussians, Structure
+from gazedrift.inference.bayes.group_priors import GroupPriors
+from gazedrift.inference.bayes.hierarchy import Hierarchy
 
 _LONGEST_STEP, _NUDGE = 0.5, 0.01  # on the links' scales
 _MOST_ROUNDS = 16

@@ -12,8 +12,8 @@ from collections.abc import Callable
 import numpy as np
 
 from gazedrift.arrays import Floats, Integers
-from gazedrift.inference.quantile_cells import Cells
-from gazedrift.inference.quantile_sets import Sets
+from gazedrift.inference.quantiles.cells import Cells
+from gazedrift.inference.quantiles.sets import Sets
 from gazedrift.kernels.threads import in_pieces
 from gazedrift.models.simulation import Simulator
 

@@ -13,11 +13,11 @@ from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError, listed, unknown_name
 from gazedrift.inference.fitting import require_groups
 from gazedrift.inference.formulas import Formulas
-from gazedrift.inference.posterior import Posterior
+from gazedrift.inference.bayes.posterior import Posterior
 from gazedrift.inference.priors import Priors
-from gazedrift.inference.recovery_candidates import Source, candidates_of, counted_in, sources_of
-from gazedrift.inference.recovery_result import Recovery
-from gazedrift.inference.recovery_studies import (
+from gazedrift.inference.recovery.candidates import Source, candidates_of, counted_in, sources_of
+from gazedrift.inference.recovery.result import Recovery
+from gazedrift.inference.recovery.studies import (
     CRITERIA,
     NUMBERS,
     STUDY,
@@ -25,9 +25,9 @@ from gazedrift.inference.recovery_studies import (
     Scenario,
     Studies,
 )
-from gazedrift.inference.recovery_world import Size, World
+from gazedrift.inference.recovery.world import Size, World
 from gazedrift.inference.result import Fit
-from gazedrift.inference.resume import Folder, resumable
+from gazedrift.inference.saving.resume import Folder, resumable
 from gazedrift.inference.workers import Progress
 from gazedrift.models.protocol import Model, Params, Watched
 from gazedrift.models.simulation import MOST_TRIALS, require_repeats

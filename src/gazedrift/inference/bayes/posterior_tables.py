@@ -9,10 +9,10 @@ import pandas as pd
 from gazedrift.arrays import Floats
 from gazedrift.inference.conditions import conditions
 from gazedrift.inference.estimation import LEVEL
-from gazedrift.inference.hierarchy import Part
+from gazedrift.inference.bayes.hierarchy import Part
 
 if TYPE_CHECKING:
-    from gazedrift.inference.posterior import Posterior
+    from gazedrift.inference.bayes.posterior import Posterior
 
 
 class Quantities(NamedTuple):

@@ -13,7 +13,7 @@ from gazedrift.arrays import Booleans, Floats, Integers, boundaries, owners
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, listed, unknown_name
 from gazedrift.inference.formulas import Design, parse_all
-from gazedrift.inference.recovery_candidates import Candidate
+from gazedrift.inference.recovery.candidates import Candidate
 from gazedrift.models.links import Link
 from gazedrift.models.protocol import Checked, Repeatable, Watched
 from gazedrift.models.verbs import likelihood_of, require_model

@@ -12,7 +12,7 @@ from gazedrift.errors import listed
 from gazedrift.inference import linear
 from gazedrift.inference.estimation import between_people
 from gazedrift.inference.fit_groups import at_rows, pools_people
-from gazedrift.inference.nesting import Freedom, Nesting
+from gazedrift.inference.comparison.nesting import Freedom, Nesting
 from gazedrift.inference.result import Fit
 from gazedrift.models.protocol import Likelihood
 

@@ -8,11 +8,11 @@ from scipy.special import bdtrc, stdtrit
 
 from gazedrift.errors import counted, listed
 from gazedrift.inference.estimation import LEVEL
-from gazedrift.inference.recovery_tables import QUANTITY
-from gazedrift.inference.recovery_targets import MEAN, PERSON
+from gazedrift.inference.recovery.tables import QUANTITY
+from gazedrift.inference.recovery.targets import MEAN, PERSON
 
 if TYPE_CHECKING:
-    from gazedrift.inference.recovery_result import Recovery
+    from gazedrift.inference.recovery.result import Recovery
 
 ENOUGH_POWER = 0.8
 _SURE = 0.99  # many numbers are judged at once, so a fault must be clearer than usual

@@ -7,7 +7,8 @@ from functools import cached_property
 import pandas as pd
 
 from gazedrift.errors import counted, listed
-from gazedrift.inference import recovery_tables, recovery_verdict
+from gazedrift.inference.recovery import tables as recovery_tables
+from gazedrift.inference.recovery import verdict as recovery_verdict
 from gazedrift.inference.result import as_text, paragraphs
 from gazedrift.output import writable_folder, write_table, write_text
 

@@ -11,9 +11,9 @@ import pandas as pd
 
 import gazedrift
 from gazedrift.errors import InputError, listed
-from gazedrift.inference import archive
-from gazedrift.inference.encoded_values import ValueDecoder, ValueEncoder
-from gazedrift.inference.hashes import fingerprint
+from gazedrift.inference.saving import archive
+from gazedrift.inference.saving.encoded_values import ValueDecoder, ValueEncoder
+from gazedrift.inference.saving.hashes import fingerprint
 from gazedrift.inference.workers import Progress, run_pieces
 from gazedrift.models.simulation import chosen_seed
 from gazedrift.output import writable_folder

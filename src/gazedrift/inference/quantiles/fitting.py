@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from gazedrift.data.data import Data
 from gazedrift.errors import InputError, counted
 from gazedrift.gaze import GazeProcess
-from gazedrift.inference import quantile_sets
+from gazedrift.inference.quantiles import sets as quantile_sets
 from gazedrift.inference.estimation import AT_HIGH, AT_LOW, ESTIMATED, FIXED
-from gazedrift.inference.quantile_cells import Cells
-from gazedrift.inference.quantile_race import Race
-from gazedrift.inference.quantile_result import QuantileFit
+from gazedrift.inference.quantiles.cells import Cells
+from gazedrift.inference.quantiles.race import Race
+from gazedrift.inference.quantiles.result import QuantileFit
 from gazedrift.models.addm import ADDM
 from gazedrift.models.protocol import Params
 from gazedrift.models.simulation import Simulator, chosen_seed

@@ -13,7 +13,7 @@ import numpy as np
 from jax.scipy.linalg import solve_triangular
 
 from gazedrift.arrays import Booleans, Floats, Integers
-from gazedrift.inference.group_priors import NODES, REACH
+from gazedrift.inference.bayes.group_priors import NODES, REACH
 
 _WALL = 100.0
 

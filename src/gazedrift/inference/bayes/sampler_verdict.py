@@ -7,7 +7,7 @@ import pandas as pd
 from gazedrift.errors import counted, listed
 
 if TYPE_CHECKING:
-    from gazedrift.inference.posterior import Posterior
+    from gazedrift.inference.bayes.posterior import Posterior
 
 GROUP_RHAT, PERSON_RHAT, LEAST_ESS = 1.01, 1.02, 400
 _STUCK_RHAT = 1.1

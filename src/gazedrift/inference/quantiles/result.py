@@ -11,7 +11,7 @@ from gazedrift.errors import counted, listed
 from gazedrift.gaze import GazeProcess
 from gazedrift.inference.estimation import AT_HIGH, AT_LOW
 from gazedrift.inference.result import as_text, paragraphs
-from gazedrift.inference.storage import Saveable
+from gazedrift.inference.saving.storage import Saveable
 from gazedrift.models.addm import ADDM
 from gazedrift.output import writable_folder, write_table, write_text
 

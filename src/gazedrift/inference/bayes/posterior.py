@@ -12,14 +12,15 @@ import pandas as pd
 from gazedrift.arrays import Floats
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, counted, listed
-from gazedrift.inference import posterior_tables, sampler_verdict
+from gazedrift.inference.bayes import posterior_tables
+from gazedrift.inference.bayes import sampler_verdict
 from gazedrift.inference.fitted_params import fixed_for
-from gazedrift.inference.group_priors import group_priors
-from gazedrift.inference.hierarchy import Hierarchy
-from gazedrift.inference.posterior_tables import Quantities
+from gazedrift.inference.bayes.group_priors import group_priors
+from gazedrift.inference.bayes.hierarchy import Hierarchy
+from gazedrift.inference.bayes.posterior_tables import Quantities
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.result import as_text, excluded_from, paragraphs, remarks_on
-from gazedrift.inference.storage import Saveable
+from gazedrift.inference.saving.storage import Saveable
 from gazedrift.models.protocol import Model
 from gazedrift.output import writable_folder, write_table, write_text
 

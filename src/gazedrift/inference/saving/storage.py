@@ -13,9 +13,9 @@ import numpy as np
 import gazedrift
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError
-from gazedrift.inference import archive
-from gazedrift.inference.encoded_values import ValueDecoder, ValueEncoder, unknown_kind
-from gazedrift.inference.hashes import data_hash as data_hash
+from gazedrift.inference.saving import archive
+from gazedrift.inference.saving.encoded_values import ValueDecoder, ValueEncoder, unknown_kind
+from gazedrift.inference.saving.hashes import data_hash as data_hash
 from gazedrift.inference.priors import named
 from gazedrift.output import writable_folder
 
@@ -30,8 +30,8 @@ CLASSES = {
     "Fixed": "gaze.processes",
     "Hybrid": "two_step.hybrid",
     "HybridADDM": "two_step.joint",
-    "Posterior": "inference.posterior",
-    "QuantileFit": "inference.quantile_result",
+    "Posterior": "inference.bayes.posterior",
+    "QuantileFit": "inference.quantiles.result",
     "Stated": "gaze.processes",
     "Steps": "two_step.steps",
 }

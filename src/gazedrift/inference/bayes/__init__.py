@@ -1,0 +1,1 @@
+"""Hierarchical models, sampled by NUTS."""

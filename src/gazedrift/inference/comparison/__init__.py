@@ -1,0 +1,1 @@
+"""Which of several fitted models is better."""

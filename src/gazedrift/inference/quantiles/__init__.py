@@ -1,0 +1,1 @@
+"""The χ² fit to quantiles of the response times."""
