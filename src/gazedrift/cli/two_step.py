@@ -13,13 +13,12 @@ from gazedrift.cli.options import (
     Fitting,
     Repeatable,
     Seed,
+    Switch,
     assignments,
     progress_bar,
 )
 from gazedrift.cli.report import write_report
 from gazedrift.errors import InputError
-
-Switch = Annotated[bool, Parameter(negative="")]
 
 
 def two_step(
@@ -77,6 +76,7 @@ def two_step(
     with cluster.client() as client, progress_bar("Fitting") as progress:
         fit = gd.fit(
             model, steps, by=fitting.by or each_person(steps), fix=fixed, starts=starts,
+            formulas=fitting.formula,
             priors=model.priors() if priors else None, client=client, progress=progress,
         )  # fmt: skip
     fit.save(path.parent / SAVED)

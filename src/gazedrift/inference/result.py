@@ -57,7 +57,7 @@ class Fit(Saveable):
 
     @cached_property
     def params(self) -> dict[str, float | Floats]:
-        """Estimated and fixed values, ready for `loglik`. After `by` or a formula, one per trial."""
+        """Estimated and fixed values, for `loglik`. After `by` or a formula, one per trial."""
         return self.params_for(self.data)
 
     def params_for(self, data: Recording) -> dict[str, float | Floats]:
@@ -69,7 +69,7 @@ class Fit(Saveable):
         from gazedrift.inference.fitting import fit  # which needs this class
 
         data = self.data if data is None else data
-        same = {
+        same: dict[str, Any] = {
             "by": self.by,
             "formulas": self.formulas,
             "priors": self.priors,
@@ -114,7 +114,7 @@ class Fit(Saveable):
 
     @property
     def contrasts_over_people(self) -> pd.DataFrame:
-        """After a fit by subject: each contrast's mean over the people who have it, and a t test."""
+        """After a fit by subject: each contrast's mean over those who have it, and a t test."""
         vague = self.table.loc[self.table["status"] == UNDETERMINED, [*self.by, "parameter"]]
         marked = self.contrasts.merge(vague.drop_duplicates(), how="left", indicator=True)
         return self._over_people(marked[marked["_merge"] == "left_only"], ["parameter", "contrast"])
