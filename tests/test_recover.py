@@ -9,7 +9,6 @@ from scipy import stats
 import gazedrift as gd
 from gazedrift import two_step
 from gazedrift.cli import main
-from gazedrift.inference.recovery import studies
 from gazedrift.inference.recovery.world import Size, World
 
 MODEL, TRUTH = gd.ADDM(), PAPER | {"lapse": 0.1}

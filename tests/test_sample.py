@@ -11,8 +11,7 @@ from two_step_cases import TABLE_1, choice_table, plain_learner
 import gazedrift as gd
 from gazedrift import two_step
 from gazedrift.cli import main
-from gazedrift.inference.bayes import interpolation
-from gazedrift.inference.bayes import nuts
+from gazedrift.inference.bayes import interpolation, nuts
 
 MODEL, OTHERS = gd.ADDM(), {"d": 2e-4, "sigma": 0.02, "lapse": 0.02}
 SHORT = {"draws": 40, "tune": 40, "chains": 2, "seed": 1}

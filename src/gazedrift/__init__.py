@@ -17,19 +17,19 @@ if TYPE_CHECKING:
     from gazedrift.errors import InputError as InputError
     from gazedrift.errors import LimitError as LimitError
     from gazedrift.figures.report import report as report
+    from gazedrift.inference.bayes.posterior import Posterior as Posterior
+    from gazedrift.inference.bayes.sampling import sample as sample
     from gazedrift.inference.comparison.comparing import compare as compare
     from gazedrift.inference.comparison.result import ModelComparison as ModelComparison
     from gazedrift.inference.fitting import fit as fit
-    from gazedrift.inference.bayes.posterior import Posterior as Posterior
     from gazedrift.inference.prediction import predict as predict
-    from gazedrift.inference.quantiles.result import QuantileFit as QuantileFit
     from gazedrift.inference.quantiles.fitting import fit_quantiles as fit_quantiles
-    from gazedrift.inference.recovery.recovering import recover as recover
+    from gazedrift.inference.quantiles.result import QuantileFit as QuantileFit
     from gazedrift.inference.recovery.candidates import Candidate as Candidate
+    from gazedrift.inference.recovery.recovering import recover as recover
     from gazedrift.inference.recovery.result import Recovery as Recovery
     from gazedrift.inference.reliability import reliability as reliability
     from gazedrift.inference.result import Fit as Fit
-    from gazedrift.inference.bayes.sampling import sample as sample
     from gazedrift.inference.saving.storage import load as load
     from gazedrift.kernels.threads import set_threads as set_threads
     from gazedrift.models.addm import ADDM as ADDM

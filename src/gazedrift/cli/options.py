@@ -71,7 +71,15 @@ class Fitting:
     ) -> "gd.Fit":
         fixed, by = assignments("--fix", self.fix), self.by or otherwise_by
         with progress_bar("Fitting") as progress:
-            return gd.fit(model, data, by=by, fix=fixed, formulas=self.formula, client=client, progress=progress)
+            return gd.fit(
+                model,
+                data,
+                by=by,
+                fix=fixed,
+                formulas=self.formula,
+                client=client,
+                progress=progress,
+            )
 
 
 @Parameter(name="*", group="Cluster")

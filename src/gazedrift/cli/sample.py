@@ -4,6 +4,7 @@ from pathlib import Path
 
 import gazedrift as gd
 from gazedrift.cli.options import (
+    SAVED,
     Files,
     Modelling,
     Reading,
@@ -63,7 +64,7 @@ def sample(
             target_accept=target_accept, prior_only=prior_only, seed=seed, progress=progress,
         )  # fmt: skip
     if folder:
-        posterior.save(folder / "fit.gazedrift")
+        posterior.save(folder / SAVED)
         posterior.write_tables(folder)
     print(posterior)
     if folder:

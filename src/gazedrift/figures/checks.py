@@ -1,6 +1,7 @@
 """The report's section that checks a model of either task against each person and condition."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,23 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gazedrift.analysis.predictive import predictive_tables
-from gazedrift.errors import listed
+from gazedrift.errors import InputError, listed
 from gazedrift.figures.page import Block, Section
 from gazedrift.figures.panels import COLOURS, axis_label, short
 from gazedrift.figures.plate import Panel, Plate
+from gazedrift.inference.prediction import predict
+from gazedrift.inference.reliability import FEWEST_PEOPLE, reliability
 from gazedrift.inference.replicas import Result, replicas
 from gazedrift.inference.result import Fit
+from gazedrift.output import write_table
 
 _MOST_CONDITIONS = 12
 _FEWEST_REPLICAS = 20
+_RELIABILITY = (
+    "Odd and even trials were fitted apart. r is the correlation of the two estimates over people, "
+    "and reliability its Spearman-Brown correction to the full length, with a 95% interval. A low "
+    "one limits any correlation of that parameter with something else."
+)
 
 
 def checks_section(
@@ -53,6 +62,25 @@ def checks_section(
         caption = f"Observed and predicted outcomes, by {name}."
         blocks.append(Plate(f"predictive_by_{name}", caption, panels, result.data.simulated))
     return Section("Predictive checks", blocks)
+
+
+def reliability_sections(result: Result) -> list[Section]:
+    """None, unless the result is a fit by subject of enough people."""
+    if not isinstance(result, Fit) or "subject" not in result.by:
+        return []
+    if result.groups["subject"].nunique() < FEWEST_PEOPLE:
+        return []
+    try:
+        return [Section("Reliability", [_RELIABILITY, reliability(result)])]
+    except InputError as error:
+        return [Section("Reliability", [f"The trials could not be split in halves. {error}"])]
+
+
+def write_predictions(
+    result: Result, folder: Path, repeats: int, seed: int, gaze: Any = None
+) -> None:
+    table = predict(result, repeats=repeats, seed=seed, gaze=gaze)
+    write_table(folder / "predictions.csv", table, result.data.simulated)
 
 
 def conditions_of(result: Result) -> list[str]:

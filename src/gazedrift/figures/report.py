@@ -16,7 +16,7 @@ from gazedrift.data.recording import Recording
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, listed
 from gazedrift.figures import estimates, sections
-from gazedrift.figures.checks import checks_section
+from gazedrift.figures.checks import checks_section, reliability_sections, write_predictions
 from gazedrift.figures.page import Page, Section
 from gazedrift.figures.recovery import write_recovery
 from gazedrift.gaze import Empirical, GazeProcess
@@ -80,7 +80,7 @@ def report(
     else:
         given = source if isinstance(source, Result) else fit(ADDM(), source, by="subject")
         given.write_tables(path.parent)
-        parts, tables = _with_model(given, repeats, seed, progress)
+        parts, tables = _with_model(given, path.parent, repeats, seed, progress)
     Page("Gaze and choice: an aDDM report", parts, data.simulated, tables).save(path)
     progress(4, 4)
     return path
@@ -106,22 +106,23 @@ def _without_model(data: Data) -> tuple[list[Section], Tables]:
 
 
 def _with_model(
-    given: Result, repeats: int, seed: int, progress: Callable[[int, int], None]
+    given: Result, folder: Path, repeats: int, seed: int, progress: Callable[[int, int], None]
 ) -> tuple[list[Section], Tables]:
     model, data = given.model, given.data
     if not isinstance(model, ADDM):
         raise InputError("Reports are for fits of the aDDM.")
     if isinstance(given, Fit):
         fits, by = estimates.companions(given), given.by
-        own, pooled = estimates.estimates_section(fits), fits[-1]
+        own, pooled = [estimates.estimates_section(fits), *reliability_sections(fits[0])], fits[-1]
         origin = f"the fit by {listed(by)}" if by else "the pooled fit"
     else:
-        own, pooled = estimates.posterior_section(given), None
+        own, pooled = [estimates.posterior_section(given)], None
         by, origin = ("subject",), "each person's posterior means"
     progress(1, 4)
     if pooled is None or pooled.formulas:
         pooled = fit(model, data, fix=given.fixed)
     by_motor, gaze = estimates.theta_by_motor(model, pooled), _Known(Empirical(by=by))
+    write_predictions(given, folder, repeats, seed, gaze)
     progress(2, 4)
 
     def simulated(**change: float) -> Iterator[Data]:
@@ -142,7 +143,7 @@ def _with_model(
         curves += f" The last {model.motor:g} ms of gaze are left out of data and curves alike."
     return [
         sections.data_section(data, given.remarks, given.excluded, tables["descriptives"]),
-        own,
+        *own,
         estimates.motor_section(by_motor),
         Section("Figures", [f"{_POINTS} {curves}", *plates]),
         checks_section(given, partial(outcomes, motor=model.motor), repeats, seed, gaze),
@@ -171,6 +172,8 @@ def _held(fitted: Result, name: str) -> str:
 
 
 def _methods(fitted: Result, origin: str, by: tuple[str, ...], repeats: int, seed: int) -> str:
+    trials = len(fitted.data.trials) + len(fitted.data.excluded) - len(fitted.excluded)
+    trials = int(fitted.counted.sum()) if isinstance(fitted, Fit) else trials
     held = listed(_held(fitted, name) for name in fitted.fixed)
     return (
         "We fitted the attentional drift-diffusion model (Krajbich, Armel & Rangel 2010; "

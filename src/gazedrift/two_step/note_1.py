@@ -9,8 +9,8 @@ from gazedrift import analysis
 from gazedrift.errors import InputError
 from gazedrift.figures.panels import COLOURS, axis_label, curve_panel
 from gazedrift.figures.plate import Panel, Plate
-from gazedrift.inference.quantiles.result import QuantileFit
 from gazedrift.inference.quantiles.fitting import fit_quantiles
+from gazedrift.inference.quantiles.result import QuantileFit
 from gazedrift.inference.replicas import Result
 from gazedrift.models.addm import ADDM
 from gazedrift.models.simulation import chosen_seed, simulate

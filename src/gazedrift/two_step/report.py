@@ -7,7 +7,7 @@ import pandas as pd
 
 from gazedrift.errors import InputError, counted, listed
 from gazedrift.figures import sections
-from gazedrift.figures.checks import checks_section
+from gazedrift.figures.checks import checks_section, reliability_sections, write_predictions
 from gazedrift.figures.estimates import estimates_section, method_of, posterior_section
 from gazedrift.figures.page import Block, Page, Section
 from gazedrift.inference.fitting import fit
@@ -59,6 +59,7 @@ def contents(
     }
     for name, table in tables.items():
         write_table(folder / f"{name}.csv", table, steps.simulated)
+    write_predictions(own, folder, repeats, seed)
     progress(1, 5)
 
     repeats = min(repeats, -(-_ENOUGH_SIMULATED // len(steps.trials)))
@@ -72,6 +73,7 @@ def contents(
             "Learners", [*[_TABLE_1] * len(summary), *summary.values(), _split(groups), groups]
         ),
         section,
+        *reliability_sections(own),
         Section("Staying", staying),
         checks_section(
             own, partial(outcomes, gaze=not isinstance(own.model, Hybrid)), repeats, seed

@@ -12,12 +12,11 @@ import pandas as pd
 from gazedrift.arrays import Floats
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, counted, listed
-from gazedrift.inference.bayes import posterior_tables
-from gazedrift.inference.bayes import sampler_verdict
-from gazedrift.inference.fitted_params import fixed_for
+from gazedrift.inference.bayes import posterior_tables, sampler_verdict
 from gazedrift.inference.bayes.group_priors import group_priors
 from gazedrift.inference.bayes.hierarchy import Hierarchy
 from gazedrift.inference.bayes.posterior_tables import Quantities
+from gazedrift.inference.fitted_params import fixed_for
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.result import as_text, excluded_from, paragraphs, remarks_on
 from gazedrift.inference.saving.storage import Saveable
@@ -187,7 +186,8 @@ class Posterior(Saveable):
 
     def __repr__(self) -> str:
         what = "The priors alone" if self.prior_only else "Hierarchical Bayes"
-        how = f"{what}: {counted(self.shape[0], 'chain')} of {self.shape[1]:,} draws, with seed {self.seed}."
+        chains = f"{counted(self.shape[0], 'chain')} of {self.shape[1]:,} draws"
+        how = f"{what}: {chains}, with seed {self.seed}."
         fixed = [f"Fixed: {listed(self.fixed)}."] * bool(self.fixed)
         parts = [
             paragraphs([f"{self.data}.", *self.remarks]),

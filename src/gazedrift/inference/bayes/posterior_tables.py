@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Floats
+from gazedrift.inference.bayes.hierarchy import Part
 from gazedrift.inference.conditions import conditions
 from gazedrift.inference.estimation import LEVEL
-from gazedrift.inference.bayes.hierarchy import Part
 
 if TYPE_CHECKING:
     from gazedrift.inference.bayes.posterior import Posterior

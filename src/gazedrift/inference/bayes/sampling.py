@@ -11,16 +11,14 @@ import numpy as np
 from gazedrift.arrays import Floats
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError
-from gazedrift.inference.bayes import approximation
-from gazedrift.inference.bayes import density
-from gazedrift.inference.bayes import nuts
+from gazedrift.inference.bayes import approximation, density, nuts
 from gazedrift.inference.bayes.density import Draw, Gaussians, Polynomials, Structure
-from gazedrift.inference.formulas import Formulas
 from gazedrift.inference.bayes.group_priors import GroupPriors, group_priors
 from gazedrift.inference.bayes.hierarchy import Hierarchy
 from gazedrift.inference.bayes.interpolation import MOST_COORDINATES, Check, Interpolation
 from gazedrift.inference.bayes.nuts import Chains, Effort
 from gazedrift.inference.bayes.posterior import Posterior
+from gazedrift.inference.formulas import Formulas
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.workers import Progress
 from gazedrift.models.protocol import Model, Params, Remembering, TrialBeyondLimits

@@ -11,14 +11,14 @@ from scipy.special import stdtr
 
 from gazedrift.arrays import Floats, Integers
 from gazedrift.errors import InputError, counted
+from gazedrift.inference.bayes.posterior import Posterior
 from gazedrift.inference.comparison import held_out
 from gazedrift.inference.comparison.comparable import Result, counted_trials, named
+from gazedrift.inference.comparison.likelihood_ratio import likelihood_ratio
+from gazedrift.inference.comparison.nesting import nesting
 from gazedrift.inference.comparison.result import TEST_COLUMNS, ModelComparison
 from gazedrift.inference.estimation import between_people
 from gazedrift.inference.fit_groups import pools_people, rows_by_group, trial_logliks
-from gazedrift.inference.comparison.likelihood_ratio import likelihood_ratio
-from gazedrift.inference.comparison.nesting import nesting
-from gazedrift.inference.bayes.posterior import Posterior
 from gazedrift.inference.result import Fit
 from gazedrift.inference.workers import Progress, run_pieces
 from gazedrift.models.protocol import Remembering

@@ -9,8 +9,8 @@ import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.errors import InputError, unknown_name
-from gazedrift.inference.fit_groups import trial_logliks
 from gazedrift.inference.bayes.posterior import Posterior
+from gazedrift.inference.fit_groups import trial_logliks
 from gazedrift.inference.result import Fit
 from gazedrift.inference.workers import Progress, run_pieces
 

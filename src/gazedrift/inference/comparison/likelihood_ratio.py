@@ -10,9 +10,9 @@ from scipy.linalg import block_diag, orth
 from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.errors import listed
 from gazedrift.inference import linear
+from gazedrift.inference.comparison.nesting import Freedom, Nesting
 from gazedrift.inference.estimation import between_people
 from gazedrift.inference.fit_groups import at_rows, pools_people
-from gazedrift.inference.comparison.nesting import Freedom, Nesting
 from gazedrift.inference.result import Fit
 from gazedrift.models.protocol import Likelihood
 

@@ -10,6 +10,7 @@ import pandas as pd
 from gazedrift.errors import counted
 from gazedrift.inference.estimation import LEVEL
 from gazedrift.inference.result import as_text, paragraphs
+from gazedrift.inference.saving.storage import Saveable
 from gazedrift.output import writable_folder, write_table, write_text
 
 TEST_COLUMNS = [
@@ -21,7 +22,7 @@ _SUMS = ("loglik", "aic", "bic", "held_out", "elpd_loo", "difference")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ModelComparison:
+class ModelComparison(Saveable):
     """What `compare` returns. Print it for a summary.
 
     Attributes:

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from gazedrift.data.data import Data
 from gazedrift.errors import InputError, counted
 from gazedrift.gaze import GazeProcess
-from gazedrift.inference.quantiles import sets as quantile_sets
 from gazedrift.inference.estimation import AT_HIGH, AT_LOW, ESTIMATED, FIXED
+from gazedrift.inference.quantiles import sets as quantile_sets
 from gazedrift.inference.quantiles.cells import Cells
 from gazedrift.inference.quantiles.race import Race
 from gazedrift.inference.quantiles.result import QuantileFit

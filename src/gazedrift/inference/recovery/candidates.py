@@ -10,8 +10,8 @@ import numpy as np
 from gazedrift.arrays import Booleans
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError
-from gazedrift.inference.formulas import Formula, Formulas
 from gazedrift.inference.bayes.posterior import Posterior
+from gazedrift.inference.formulas import Formula, Formulas
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.result import Fit
 from gazedrift.models.protocol import Model, Params, Watched

@@ -11,9 +11,9 @@ import pandas as pd
 
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError, listed, unknown_name
+from gazedrift.inference.bayes.posterior import Posterior
 from gazedrift.inference.fitting import require_groups
 from gazedrift.inference.formulas import Formulas
-from gazedrift.inference.bayes.posterior import Posterior
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.recovery.candidates import Source, candidates_of, counted_in, sources_of
 from gazedrift.inference.recovery.result import Recovery

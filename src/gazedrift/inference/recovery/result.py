@@ -10,6 +10,7 @@ from gazedrift.errors import counted, listed
 from gazedrift.inference.recovery import tables as recovery_tables
 from gazedrift.inference.recovery import verdict as recovery_verdict
 from gazedrift.inference.result import as_text, paragraphs
+from gazedrift.inference.saving.storage import Saveable
 from gazedrift.output import writable_folder, write_table, write_text
 
 MEANINGS = (
@@ -26,7 +27,7 @@ TITLES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recovery:
+class Recovery(Saveable):
     """What fits of simulated studies found. Print it for a summary.
 
     Attributes:

@@ -13,10 +13,10 @@ import numpy as np
 import gazedrift
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError
+from gazedrift.inference.priors import named
 from gazedrift.inference.saving import archive
 from gazedrift.inference.saving.encoded_values import ValueDecoder, ValueEncoder, unknown_kind
 from gazedrift.inference.saving.hashes import data_hash as data_hash
-from gazedrift.inference.priors import named
 from gazedrift.output import writable_folder
 
 SUFFIX = ".gazedrift"
@@ -30,8 +30,10 @@ CLASSES = {
     "Fixed": "gaze.processes",
     "Hybrid": "two_step.hybrid",
     "HybridADDM": "two_step.joint",
+    "ModelComparison": "inference.comparison.result",
     "Posterior": "inference.bayes.posterior",
     "QuantileFit": "inference.quantiles.result",
+    "Recovery": "inference.recovery.result",
     "Stated": "gaze.processes",
     "Steps": "two_step.steps",
 }
