@@ -154,6 +154,7 @@ class Fit(Saveable):
             raise AttributeError("A summary over people needs a fit with by='subject'.")
         table = table.merge(self.groups.loc[self.groups["converged"], list(self.by)])
         keys = [*(column for column in self.by if column != "subject"), *keys]
+        table = table.astype({"estimate": float})  # an empty table holds objects
         grouped = table.groupby(keys, sort=False, observed=True, dropna=False)["estimate"]
         summary = grouped.agg(mean="mean", se="sem", sd="std", median="median", people="count")
         df = summary["people"] - 1
