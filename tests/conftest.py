@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 import gazedrift as gd
+from gazedrift.errors import announce
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -32,3 +33,8 @@ def two_step_folder(data_folder):
     if not (folder := Path(data_folder) / "two_step").is_dir():
         pytest.skip("GAZEDRIFT_DATA has no folder two_step")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _cautions_are_new():
+    announce.cache_clear()

@@ -62,7 +62,7 @@ def slow_cells(data, centres, by_choice):
 def test_chi_squared_is_that_of_a_slow_loop(
     options, centres, by_choice, settings, gaze, monkeypatch
 ):
-    monkeypatch.setattr(quantile_race, "REPEATS", 100)
+    monkeypatch.setattr(race, "REPEATS", 100)
     model = gd.ADDM(**settings)
     data = simulated(1000, options, model)
     wrong = {"d": 0.002, "sigma": 0.04, "theta": 0.6, "lapse": 0.05, "t_er": 300}
@@ -125,8 +125,8 @@ def test_a_grid_finds_the_truth_and_says_when_it_ends_too_soon(study):
 @pytest.mark.parametrize("by_choice", [False, True])
 def test_racing_finds_what_simulating_every_set_in_full_finds(small, by_choice, monkeypatch):
     raced = gd.fit_quantiles(MODEL, small, sets=300, by_choice=by_choice, seed=1)
-    monkeypatch.setattr(quantile_race, "MARGIN", 1e9)
-    monkeypatch.setattr(quantile_race, "_FIRST_ROUND", 6000)
+    monkeypatch.setattr(race, "MARGIN", 1e9)
+    monkeypatch.setattr(race, "_FIRST_ROUND", 6000)
     full = gd.fit_quantiles(MODEL, small, sets=300, by_choice=by_choice, seed=1)
     assert (full.candidates["simulated"] == 6000).all()
     both = full.candidates.merge(raced.candidates, on="d", suffixes=("", "_raced"))

@@ -9,6 +9,7 @@ from scipy import stats
 import gazedrift as gd
 from gazedrift import two_step
 from gazedrift.cli import main
+from gazedrift.inference.recovery import studies
 from gazedrift.inference.recovery.world import Size, World
 
 MODEL, TRUTH = gd.ADDM(), PAPER | {"lapse": 0.1}
@@ -87,7 +88,7 @@ def test_a_fit_that_cannot_start_is_a_miss(monkeypatch, tmp_path):
     def fail(*_, **__):
         raise gd.LimitError("Too far.")
 
-    monkeypatch.setattr(recovery_studies, "fit", fail)
+    monkeypatch.setattr(studies, "fit", fail)
     found = recover(planned(), motor=[200])
     assert list(found.table["unconverged"]) == [2] * 4
     assert not found.table["coverage"].any()

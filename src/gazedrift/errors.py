@@ -1,7 +1,9 @@
 """The errors that users can mend, and help in wording them."""
 
 import difflib
+import logging
 from collections.abc import Iterable
+from functools import cache
 
 
 class InputError(ValueError):
@@ -10,6 +12,13 @@ class InputError(ValueError):
 
 class LimitError(InputError):
     """The input is valid, but beyond what can be computed accurately in reasonable time."""
+
+
+@cache
+def announce(cautions: tuple[str, ...]) -> None:
+    """Log these at once, since a fit with wrong units can take very long; but not at each refit."""
+    for caution in cautions:
+        logging.getLogger("gazedrift").warning(caution)
 
 
 def listed(names: Iterable[object], conjunction: str = "and", most: int = 12) -> str:

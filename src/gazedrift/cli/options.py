@@ -51,7 +51,7 @@ class Modelling:
         if not (two_step or joint):
             return self.model(), reading.read(files)
         if not joint and self != Modelling():
-            raise InputError("The options of the aDDM need --joint, and not only --two-step.")
+            raise InputError("The learner has no --bias, --motor or --resolution. Try --joint.")
         model = gd.two_step.HybridADDM(addm=self.model()) if joint else gd.two_step.Hybrid()
         return model, gd.two_step.read(files, time_unit=reading.time_unit)
 

@@ -13,10 +13,10 @@ from gazedrift.cli.options import (
     Repeatable,
     Repeats,
     Seed,
+    Switch,
     assignments,
     progress_bar,
 )
-from gazedrift.cli.two_step import Switch
 from gazedrift.errors import InputError
 
 
@@ -71,7 +71,7 @@ def recover(
         "null": assignments("--null", null) or None,
         "motor": None if null_motor.lower() == "none" else _counts("--null-motor", [null_motor]),
     }
-    model, data = _study(files, two_step, joint, modelling, reading)
+    model, data = modelling.model_and_data(files, reading, two_step, joint)
     page = page_path(out)
     with cluster.client() as client:
         if not truth:
@@ -87,17 +87,6 @@ def recover(
                 checkpoint=page.parent / "checkpoint", client=client, progress=progress, **settings,
             )  # fmt: skip
     print(f"{recovery}\n\nWrote {gd.report(recovery, page)}, with its figure and tables.")
-
-
-def _study(
-    files: list[Path], two_step: bool, joint: bool, modelling: Modelling, reading: Reading
-) -> tuple[Any, Any]:
-    if not (two_step or joint):
-        return modelling.model(), reading.read(files)
-    if not joint and modelling != Modelling():
-        raise InputError("The learner has no --bias, --motor or --resolution. Try --joint.")
-    model = gd.two_step.HybridADDM(addm=modelling.model()) if joint else gd.two_step.Hybrid()
-    return model, gd.two_step.read(files, time_unit=reading.time_unit)
 
 
 def _counts(option: str, given: list[str] | None) -> list[int] | None:

@@ -178,7 +178,7 @@ def _methods(fitted: Result, origin: str, by: tuple[str, ...], repeats: int, see
     return (
         "We fitted the attentional drift-diffusion model (Krajbich, Armel & Rangel 2010; "
         "Krajbich & Rangel 2011) to "
-        f"{counted(len(fitted.data.trials) + len(fitted.data.excluded) - len(fitted.excluded), 'trial')} "
+        f"{counted(trials, 'trial')} "
         f"by {estimates.method_of(fitted)}. A trial's likelihood was the first-passage density of "
         "its choice and decision time given its fixations, mixed with lapses. "
         + (f"We fixed {held}. " if held else "")

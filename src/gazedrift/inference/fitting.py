@@ -1,6 +1,5 @@
 """Fits by maximum likelihood or maximum a posteriori, pooled or by group."""
 
-import logging
 from collections.abc import Sequence
 from functools import partial
 from numbers import Integral
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from gazedrift.arrays import Floats, Integers
 from gazedrift.data.recording import Recording
-from gazedrift.errors import InputError, LimitError, listed, unknown_name
+from gazedrift.errors import InputError, LimitError, announce, listed, unknown_name
 from gazedrift.inference import verdict
 from gazedrift.inference.estimation import COLUMNS, FIXED, Estimate, estimates
 from gazedrift.inference.formulas import Design, Formulas, parse_all
@@ -91,8 +90,7 @@ def fit(
     climbed = Regressed(likelihood, designs, data.trials, list(priors)) if designs else likelihood
 
     cautions = model.cautions(data, fixed)
-    for caution in cautions:  # at once, since a fit with wrong units can take very long
-        logging.getLogger("gazedrift").warning(caution)
+    announce(tuple(cautions))
 
     size = max(_CLIMBS_AT_ONCE // starts, 1) if isinstance(climbed, Batched) else 1
     batches = [groups[at : at + size] for at in range(0, len(groups), size)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from gazedrift.arrays import Floats
 from gazedrift.data.recording import Recording
-from gazedrift.errors import InputError, LimitError
+from gazedrift.errors import InputError, LimitError, announce
 from gazedrift.inference.bayes import approximation, density, nuts
 from gazedrift.inference.bayes.density import Draw, Gaussians, Polynomials, Structure
 from gazedrift.inference.bayes.group_priors import GroupPriors, group_priors
@@ -76,8 +76,7 @@ def sample(
     if effort.chains * effort.draws * len(hierarchy.people) * (hierarchy.effects + 1) > MOST_VALUES:
         raise LimitError(f"The draws would hold over {MOST_VALUES:,} numbers. Ask for fewer.")
     tables, cautions = group_priors(hierarchy, priors), model.cautions(data, fixed)
-    for caution in cautions:
-        _LOG.warning(caution)
+    announce(tuple(cautions))
 
     def result(found: Draw, statistics: dict[str, np.ndarray], check: Check | None) -> Posterior:
         return Posterior(

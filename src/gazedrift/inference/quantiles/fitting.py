@@ -1,6 +1,5 @@
 """The chi-squared fit to RT quantiles of Konovalov & Krajbich 2016, Supplementary Note 1."""
 
-import logging
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from gazedrift.data.data import Data
-from gazedrift.errors import InputError, counted
+from gazedrift.errors import InputError, announce, counted
 from gazedrift.gaze import GazeProcess
 from gazedrift.inference.estimation import AT_HIGH, AT_LOW, ESTIMATED, FIXED
 from gazedrift.inference.quantiles import sets as quantile_sets
@@ -69,8 +68,7 @@ def fit_quantiles(
             "which is too few to fit. Check the rt column, or fix some parameters."
         )
     cautions = model.cautions(data, fixed)
-    for caution in cautions:  # at once, since a fit with wrong units can take very long
-        logging.getLogger("gazedrift").warning(caution)
+    announce(tuple(cautions))
 
     if gaze is None:
         gaze = "alternating" if cells.paired else "corrected"
