@@ -116,7 +116,7 @@ def test_the_trace_opens_in_arviz(small, conditions):
     assert theirs[["mean", "r_hat", "ess_bulk"]].to_numpy(float) == pytest.approx(
         ours.to_numpy(), rel=1e-3
     )
-    assert small.trace.sample_stats["diverging"].shape == (4, 500)
+    assert small.trace.sample_stats["diverging"].shape == (4, 750)
     own = conditions.trace.posterior["theta_subject"].sel(subject="3", half="late")
     assert float(own.mean()) == pytest.approx(
         conditions.table.query("subject == 3 and half == 'late'")["estimate"].item()

@@ -45,7 +45,7 @@ def sample(
         out: A folder for parameters.csv, contrasts.csv, the other tables and fit.gazedrift.
         two_step: The files are of the two-step task, and the model is its learner.
         joint: The same, with an aDDM on the learned values.
-        draws: How many each chain keeps. By default 500, and more if the diagnostics fall short.
+        draws: How many each chain keeps. By default 750, and more if the diagnostics fall short.
         chains: How many chains to run.
         target_accept: Nearer 1, steps are smaller and diverge less.
         exact: Never interpolate the likelihood.

@@ -25,7 +25,7 @@ from gazedrift.models.protocol import Model, Params, Remembering, TrialBeyondLim
 from gazedrift.models.simulation import chosen_seed
 from gazedrift.models.verbs import likelihood_of
 
-DRAWS = 500
+DRAWS = 750
 MOST_VALUES = 200_000_000  # draws times coordinates
 _ATTEMPTS = 3
 _PILOT = Effort(chains=1, tune=80, draws=200, target_accept=0.8)
@@ -58,8 +58,8 @@ def sample(
         fix: Parameters to hold at given values, such as {"theta": 1}.
         priors: scipy.stats distributions in place of the defaults, named as in the result's
             `prior_table`: "theta" for the typical value, "theta_sd" and "theta_effects".
-        draws: How many each chain keeps. By default 500; and if the diagnostics then fall short,
-            it starts again once, with three times as many and smaller steps.
+        draws: How many each chain keeps. By default 750; and if the diagnostics then fall short,
+            it starts again once, with three times as many, and smaller steps if any diverged.
         tune: How many draws each chain first spends on adapting.
         chains: How many, at least 2.
         target_accept: Nearer 1, steps are smaller and diverge less.
@@ -110,7 +110,8 @@ def sample(
         posterior = result(*sampler.run(effort))
         if draws is None and not posterior.converged:
             _LOG.warning("The first run's diagnostics fell short, so a longer one follows.")
-            longer = Effort(chains, 2 * tune, 3 * DRAWS, max(target_accept, 0.97))
+            careful = 0.97 * bool(posterior.statistics["diverging"].any())
+            longer = Effort(chains, 2 * tune, 3 * DRAWS, max(target_accept, careful))
             posterior = result(*sampler.run(longer))
     return posterior
 
