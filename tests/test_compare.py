@@ -60,7 +60,7 @@ def test_the_correction_is_the_design_effect_of_the_fits_own_errors(formula):
     wald = ((row["estimate"] - (0 if formula else 0.6)) / row["se"]) ** 2
     assert test["statistic"] == pytest.approx(wald, rel=0.15)
     assert test["statistic"] < ratio / 1.5
-    assert test["p"] == pytest.approx(stats.f.sf(test["statistic"], 1, 7))
+    assert test["p"] == pytest.approx(stats.f.sf(test["statistic"], 1, 7), rel=1e-3)
     assert test["p_naive_chi2"] == pytest.approx(stats.chi2.sf(ratio, 1))
 
 

@@ -91,6 +91,54 @@ def test_a_person_who_lacks_a_condition(data):
     assert gd.loglik(MODEL, data, fit.params).sum() == pytest.approx(fit.loglik)
 
 
+@pytest.mark.parametrize("patients", [3, 6])
+def test_groups_of_people_get_welchs_degrees_of_freedom(patients):
+    data = people_who_differ(12, 30)
+    data.trials["ill"] = data.trials["subject"] < patients
+    fit, apart = (
+        gd.fit(MODEL, data, fix=OTHERS, **how)
+        for how in ({"formulas": "theta ~ ill"}, {"by": "ill"})
+    )
+    both = fit.table.astype({"ill": object}).merge(
+        apart.table.astype({"ill": object}), on=["ill", "parameter"]
+    )
+    assert list(both["high_x"]) == pytest.approx(list(both["high_y"]), rel=1e-3)
+    sizes, contrast = np.array([12 - patients, patients]), fit.contrasts.iloc[0]
+    df = (1 / sizes).sum() ** 2 / (1 / sizes**2 / (sizes - 1)).sum()
+    assert contrast["se"] == pytest.approx(np.hypot(*both["se_y"]), rel=1e-3)
+    assert contrast["p"] == pytest.approx(
+        2 * stats.t(df).sf(abs(contrast["estimate"]) / contrast["se"])
+    )
+    test = gd.compare(fit, gd.fit(MODEL, data, fix=OTHERS)).tests.iloc[0]
+    assert test["p"] == pytest.approx(stats.f(1, df).sf(test["statistic"]), rel=0.01)
+
+
+def test_a_group_of_one_person_has_no_clustered_error(data):
+    data.trials["ill"] = data.trials["subject"] == 0
+    fit = gd.fit(MODEL, data, formulas="theta ~ ill", fix=OTHERS)
+    assert (fit.table["status"][1], np.isnan(fit.contrasts["p"][0])) == ("undetermined", True)
+    with pytest.raises(gd.InputError, match="does not vary within any subject"):
+        gd.fit(MODEL, data, formulas="theta ~ ill", by="subject")
+
+
+def test_only_formulas_with_an_interaction_report_one(data):
+    data.trials["a"] = np.where(data.trials["trial"] // 2 % 2, "x", "x/y")
+    data.trials["b"] = np.where(data.trials["half"] == "late", "y/z", "z")
+    for terms, count in (("a + b", 4), ("a * b", 5), ("a / b", 5)):
+        assert len(gd.fit(MODEL, data, formulas=f"theta ~ {terms}", fix=OTHERS).contrasts) == count
+
+
+def test_a_new_person_gets_the_median_of_their_condition(data):
+    new = data.select(data.trials["subject"] == 0)
+    new.trials["subject"] = 99
+    by_half = gd.fit(MODEL, data, by=["subject", "half"], fix=OTHERS)
+    medians = by_half.table.query("parameter == 'theta'").groupby("half")["estimate"].median()
+    for fit in (by_half, gd.fit(MODEL, data, by="subject", formulas="theta ~ half", fix=OTHERS)):
+        assert fit.params_for(new)["theta"] == pytest.approx(
+            medians[new.trials["half"]].to_numpy(), abs=1e-3
+        )
+
+
 def test_three_people_together_are_three_files(data, tmp_path):
     table = data.to_table().query("subject < 3")
     options = ["--formula", "theta ~ half", "--by", "subject"]

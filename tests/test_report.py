@@ -54,7 +54,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(tmp_path):
     )
     assert list(drawn["mean"]) == pytest.approx(list(gd.analysis.rt_by_difficulty(data)["mean"]))
     assert "'=日本" in set(pd.read_csv(tmp_path / "figures" / "fixations.csv")["series"])
-    assert len(list(tmp_path.glob("figures/*.pdf"))) == 5
+    assert len(list(tmp_path.glob("figures/*.pdf"))) == 7
 
 
 def test_a_report_on_next_to_nothing(tmp_path):

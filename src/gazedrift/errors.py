@@ -2,7 +2,7 @@
 
 import difflib
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 
 
@@ -40,3 +40,11 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(
         f"There is no {kind} {name!r}. {hint}The choices are {listed(known, most=30)}."
     )
+
+
+def require_own_names(columns: Iterable[str], taken: Collection[str]) -> None:
+    for column in columns:
+        if column in taken:
+            raise InputError(
+                f"Results have their own column {column!r}. Rename yours to fit by it."
+            )

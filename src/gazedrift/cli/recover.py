@@ -65,6 +65,7 @@ def recover(
     truth: dict[str, Any] = assignments("--params", params)
     fixed = assignments("--fix", fitting.fix)
     settings: dict[str, Any] = {
+        "formulas": fitting.formula,
         "between": assignments("--between", between) or None,
         "people": _counts("--people", people),
         "trials": _counts("--trials", trials),
@@ -77,7 +78,13 @@ def recover(
         if not truth:
             with progress_bar("Fitting") as progress:
                 fit = gd.fit(
-                    model, data, by=fitting.by, fix=fixed, client=client, progress=progress
+                    model,
+                    data,
+                    by=fitting.by,
+                    fix=fixed,
+                    formulas=fitting.formula,
+                    client=client,
+                    progress=progress,
                 )
             truth = fit.params
             print(f"The truth comes from a fit of the files.\n{fit.verdict}\n")

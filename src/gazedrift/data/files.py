@@ -33,6 +33,10 @@ def open_table(source: Source, recognised: Callable[[list[str]], int]) -> Table:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"Give a path or a DataFrame to read, not a {type(source).__name__}.")
     path = Path(source).expanduser()
+    if path.suffix == ".gazedrift":
+        raise InputError(
+            f"{path} is a saved result, which only report and compare take. Give data."
+        )
     if path.suffix.lower() in _NOT_TEXT:
         raise InputError(f"{path}: {path.suffix} files cannot be read. Save the table as CSV.")
     try:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from gazedrift.arrays import Integers, boundaries, ragged_rows
 from gazedrift.data.recording import Recording
-from gazedrift.errors import InputError
+from gazedrift.errors import InputError, require_own_names
 from gazedrift.inference.estimation import FIXED, LEVEL
 from gazedrift.inference.fit_groups import at_rows, pools_people
 from gazedrift.inference.fitted_params import group_numbers
@@ -36,6 +36,7 @@ def bootstrap(
     """Implements `Fit.bootstrap`."""
     if not isinstance(repeats, Integral) or repeats < 2:
         raise InputError(f"repeats must be a whole number from 2, not {repeats!r}.")
+    require_own_names([*fit.by, *fit.conditions], ["repeats", "failures", "method", "seed"])
     if (table := _quantities(fit)).empty:
         raise InputError("Every parameter is fixed, so there is nothing to bootstrap.")
     if 1 < (people := fit.groups["people"].max()) < _FEW_PEOPLE:

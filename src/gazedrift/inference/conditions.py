@@ -54,6 +54,8 @@ def conditions(design: Design, trials: pd.DataFrame, among: list[str] | None = N
 
     for order in (1, 2):  # differences, and differences of differences
         for varied in itertools.combinations(range(len(factors)), order):
+            if order == 2 and not design.interact(*(factors[i] for i in varied)):
+                continue
             for cell in cells:
                 for others in itertools.product(
                     *(_earlier(design, factors[i], cell[i]) for i in varied)

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from gazedrift.arrays import Booleans, Floats, Integers
+from gazedrift.inference.clustering import Clusters
 from gazedrift.inference.optimiser import Points, maximise, pressed
 from gazedrift.inference.surface import Surface
 from gazedrift.models.protocol import Search, TrialBeyondLimits
@@ -27,7 +28,8 @@ class Estimate:
     log_prior: float
     converged: bool
     people: int
-    degrees_of_freedom: float  # of the clustered errors; infinite for one person
+    degrees_of_freedom: Floats  # of each clustered error; infinite for one person
+    clusters: Clusters | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,8 @@ class _Peak:
     loglik: float
     converged: bool
     people: int
-    degrees_of_freedom: float
+    degrees_of_freedom: Floats
+    clusters: Clusters | None
     covariances: Floats
     se: Floats
     independent: Floats
@@ -53,7 +56,7 @@ def estimates(surface: Surface, person: Integers, starts: int) -> list[Estimate]
         np.array([getattr(peak, name) for peak in peaks])
         for name in ("se", "independent", "at_limit", "unknown")
     )
-    df, position = np.array([[peak.degrees_of_freedom] for peak in peaks]), tops.position
+    df, position = np.array([peak.degrees_of_freedom for peak in peaks]), tops.position
     half = np.where(unknown, np.inf, stdtrit(df, (1 + LEVEL) / 2) * se)
     low, high = np.maximum(position - half, surface.low), np.minimum(position + half, surface.high)
     whose, which = np.nonzero(at_limit)
@@ -72,6 +75,7 @@ def estimates(surface: Surface, person: Integers, starts: int) -> list[Estimate]
             group.searches, numbers[g], status[g].tolist(),
             peak.covariances * np.outer(surface.scale[g], surface.scale[g]), peak.loglik,
             tops.height[g] - peak.loglik, peak.converged, peak.people, peak.degrees_of_freedom,
+            peak.clusters,
         )
         for g, (group, peak) in enumerate(zip(surface.groups, peaks, strict=True))
     ]  # fmt: skip
@@ -140,31 +144,32 @@ def _peak(
     # A peak may be a kink, where the better of two learned values changes, and so not be level.
     converged = bool(peaked and gradient @ covariance @ gradient < (0.1 if confirmed else 1e-3))
 
-    clustered, inflation, df = covariance, np.ones(len(position)), np.inf
+    clustered, inflation, df = covariance, np.ones(len(position)), np.full(len(position), np.inf)
+    clusters = None
     whose, people = pd.factorize(person[group.rows])
-    if len(people) > 1:
+    if len(people) > 1 and len(position):
         centred = scores - scores.mean(axis=0)
-        spread, df = between_people(centred, whose)
+        clusters = Clusters(whose, group.designs)
+        spread = clusters.spread(centred)
+        df = np.array([clusters.degrees_of_freedom(each) for each in np.eye(len(position))])
         clustered = covariance @ spread @ covariance
         inflation = np.maximum(spread.diagonal() / ((centred**2).sum(axis=0) + 1e-300), 1)
-    unknown = flat | confounded
+    unknown, df = flat | confounded | np.isnan(df), np.nan_to_num(df, nan=1, posinf=np.inf)
     both = np.stack([clustered, covariance])
     se, independent = np.where(unknown | at_limit, np.nan, np.sqrt(np.abs(both.diagonal(0, 1, 2))))
     return _Peak(
-        loglik, converged, len(people), df, both, se, independent, inflation, at_limit, unknown
+        loglik,
+        converged,
+        len(people),
+        df,
+        clusters,
+        both,
+        se,
+        independent,
+        inflation,
+        at_limit,
+        unknown,
     )
-
-
-def between_people(scores: Floats, person: Integers) -> tuple[Floats, float]:
-    """The variance of the summed scores, judged from people's own sums, and its degrees of freedom.
-
-    The fit leans towards people with many trials, which shrinks their sums. Bell and McCaffrey's
-    correction undoes that. For G equal shares it gives G / (G - 1), and G - 1 degrees of freedom.
-    """
-    share = np.bincount(person) / len(person)
-    sums = pd.DataFrame(scores).groupby(person).sum().to_numpy() / np.sqrt(1 - share)[:, None]
-    weight = share**2 / (1 - share)
-    return sums.T @ sums, float(1 / (share @ share + weight.sum() ** 2 - weight @ weight))
 
 
 def _determined_directions(scores: Floats, free: Booleans) -> tuple[Floats, Booleans]:

@@ -1,5 +1,7 @@
 """Turns a fit's tables back into parameters, for its own trials or for others."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,9 +25,10 @@ def fitted_params(fit: "Fit", trials: pd.DataFrame) -> dict[str, float | Floats]
         if name in formulas:
             params[str(name)] = _by_formula(fit, formulas[str(name)], trials, group)
         elif fit.by:
-            values = np.full(len(fit.groups) + 1, rows["estimate"].median())
-            values[group_numbers(fit, rows)] = rows["estimate"]
-            params[str(name)] = values[group]
+            found = zip(group_numbers(fit, rows), rows["estimate"], strict=True)
+            params[str(name)] = _by_group(
+                fit, trials, group, {i: partial(_same, x) for i, x in found}
+            )
         else:
             params[str(name)] = float(rows["estimate"].iloc[0])
     return params
@@ -61,13 +64,40 @@ def _by_formula(fit: "Fit", formula: Formula, trials: pd.DataFrame, group: Integ
     )
     search = next(search for search in searches if search.name == formula.parameter)
     terms = fit.coefficients[fit.coefficients["parameter"] == formula.parameter]
-    owner = group_numbers(fit, terms)
-    values, strangers, guesses = np.empty(len(x)), ~np.isin(group, owner), []
-    for number, own in terms.groupby(owner):
+
+    def value(own: pd.DataFrame, rows: Integers) -> Floats:
         link = Link() if own["link"].iloc[0] == "identity" else search.link
-        estimates = own["estimate"].to_numpy()
-        values[group == number] = link.natural(x[group == number] @ estimates)
-        guesses.append(link.natural(x[strangers] @ estimates))
-    values[strangers] = np.median(guesses, axis=0)
+        return link.natural(x[rows] @ own["estimate"].fillna(0).to_numpy())
+
+    owner = group_numbers(fit, terms)
+    values = {i: partial(value, terms[owner == i]) for i in np.unique(owner).tolist()}
     # A condition that a group lacked follows from its others, and may come out beyond a limit.
-    return values.clip(*search.link.ends)
+    return _by_group(fit, trials, group, values).clip(*search.link.ends)
+
+
+def _same(value: float, rows: Integers) -> Floats:
+    return np.full(len(rows), value)
+
+
+def _by_group(
+    fit: "Fit",
+    trials: pd.DataFrame,
+    group: Integers,
+    values: Mapping[int, Callable[[Integers], Floats]],
+) -> Floats:
+    """A group that was not fitted takes the median of those in its condition, or else of all."""
+    result, others = np.empty(len(trials)), [name for name in fit.by if name != "subject"]
+    order = np.argsort(group, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
+        if len(rows) and group[rows[0]] in values:
+            result[rows] = values[group[rows[0]]](rows)
+    if len(strangers := np.flatnonzero(~np.isin(group, list(values)))):
+        theirs, known = (
+            x[others].astype(str).to_numpy() for x in (trials.iloc[strangers], fit.groups)
+        )
+        labels = np.array(["\t".join(row) for row in theirs])
+        for label in np.unique(labels):
+            alike = [i for i in values if "\t".join(known[i]) == label] or list(values)
+            rows = strangers[labels == label]
+            result[rows] = np.median([values[i](rows) for i in alike], axis=0)
+    return result

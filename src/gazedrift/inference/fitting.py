@@ -11,7 +11,14 @@ from numpy.typing import ArrayLike
 
 from gazedrift.arrays import Floats, Integers
 from gazedrift.data.recording import Recording
-from gazedrift.errors import InputError, LimitError, announce, listed, unknown_name
+from gazedrift.errors import (
+    InputError,
+    LimitError,
+    announce,
+    listed,
+    require_own_names,
+    unknown_name,
+)
 from gazedrift.inference import verdict
 from gazedrift.inference.estimation import COLUMNS, FIXED, Estimate, estimates
 from gazedrift.inference.formulas import Design, Formulas, parse_all
@@ -34,10 +41,11 @@ from gazedrift.models.verbs import likelihood_of
 MOST_STARTS = 10_000
 _CLIMBS_AT_ONCE = 2048
 _TEST = ["estimate", "se", "low", "high", "p"]
-RESERVED = (
-    *COLUMNS, "p", "contrast", "term", "link", "rhat", "ess", "trials", "people", "parameters",
-    "loglik", "log_prior", "converged", "verdict", "mean", "sd", "median",
+_OF_GROUPS = (
+    *COLUMNS, "trials", "people", "parameters", "loglik", "log_prior", "converged", "verdict",
+    "mean", "sd", "median",
 )  # fmt: skip
+OF_FORMULAS = (*_OF_GROUPS, "p", "contrast", "term", "link")
 
 
 class _Fitted(NamedTuple):
@@ -135,18 +143,13 @@ def fit(
     )
 
 
-def require_own_name(column: str) -> None:
-    if column in RESERVED:
-        raise InputError(f"Results have their own column {column!r}. Rename yours to fit by it.")
-
-
 def require_groups(data: Recording, columns: list[str]) -> None:
     for column in columns:
         if column in data.fixations and column not in data.trials:
             raise InputError(f"{column!r} changes within trials, so it cannot group them.")
         if column not in data.trials:
             raise unknown_name("column", column, map(str, data.trials))
-        require_own_name(column)
+        require_own_names([column], _OF_GROUPS)
         if (empty := data.trials[column].isna().to_numpy()).any():
             trial = data.describe_trial(int(empty.argmax()))
             raise InputError(f"The trial with {trial} has no {column}, so it is in no group.")
@@ -189,10 +192,16 @@ def _designs(
                 "Use sample, or leave the term out and fit by subject."
             )
         design = Design(formula, data.trials)
+        require_own_names([*by, *design.levels], OF_FORMULAS)
         for factor in design.variables:
-            require_own_name(factor)
             if factor in by:
                 raise InputError(f"A fit by {factor} already gives each its own {name}.")
+            if by and data.trials.groupby(by, observed=True)[factor].nunique().max() == 1:
+                raise InputError(
+                    f"{factor} does not vary within any {listed(by)}, so {formula.text!r} tests "
+                    "nothing there. Leave out by, for a pooled fit with errors clustered by "
+                    "person, or use sample."
+                )
         if design.variables:
             designs[name] = design
     return designs

@@ -56,6 +56,7 @@ class Formula:
         fixed = re.sub(_RANDOM, "1", terms)
         if "|" in fixed or not fixed.strip():
             raise InputError(f"The formula {text!r} cannot be understood. Write one {_EXAMPLE}.")
+        fixed = re.sub(rf"(^|\+)\s*({_NAME})\s*/\s*({_NAME})\s*(?=\+|$)", r"\1 \2 * \3", fixed)
         random, bars, _ = groups[0] if groups else (None, "|", "")
         return cls(text.strip(), parameter, fixed, random, bars == "|", factors)
 
@@ -90,7 +91,7 @@ class Design:
         self.levels: dict[str, list[Any]] = {}
         for name in self.variables:
             column = self._column(trials, name)
-            numeric = pd.api.types.is_numeric_dtype(column) and column.dtype != bool
+            numeric = pd.api.types.is_numeric_dtype(column)
             two = column.nunique() == 2 and not re.search(rf"\b{re.escape(name)}\b", computed)
             if column.nunique() == 1:
                 raise InputError(
@@ -124,6 +125,11 @@ class Design:
                 f"The formula {formula.text!r} needs its intercept. Results come for each "
                 "condition anyway."
             )
+
+    def interact(self, *names: str) -> bool:
+        """Whether a fixed term has all of these factors."""
+        patterns = [rf"(^|:){re.escape(name)}\[" for name in names]
+        return any(all(re.search(each, term) for each in patterns) for term in self.terms)
 
     def columns(self, trials: pd.DataFrame) -> tuple[Floats, Floats]:
         """Those of the fixed effects, and those of the random ones."""

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Floats, Integers
-from gazedrift.errors import InputError, unknown_name
+from gazedrift.errors import InputError, require_own_names, unknown_name
+from gazedrift.inference.conditions import conditions
 from gazedrift.inference.estimation import FIXED, profile_intervals
 from gazedrift.inference.fit_groups import at_rows, designs_of, rows_by_group
 from gazedrift.inference.fitted_params import group_numbers
 from gazedrift.inference.priors import Priors
-from gazedrift.inference.regressed import Regressed
+from gazedrift.inference.regressed import Regressed, cell_name
 from gazedrift.inference.result import Fit
 from gazedrift.inference.surface import Climbable, Group, Surface
 from gazedrift.inference.workers import Progress, run_pieces
@@ -25,6 +26,7 @@ def profile(
 ) -> pd.DataFrame:
     """Implements `Fit.profile`."""
     table = fit.table[fit.table["status"] != FIXED]
+    require_own_names([*fit.by, *fit.conditions], ["method"])
     free = list(table["parameter"].unique())
     if not free:
         raise InputError("Every parameter is fixed, so there is nothing to profile.")
@@ -34,7 +36,10 @@ def profile(
             raise unknown_name("estimated parameter", name, free)
     linked = set(fit.coefficients.loc[fit.coefficients["link"] != "identity", "parameter"])
     designs = designs_of(fit)
-    linked |= {name for name, design in designs.items() if design.covariates}
+    for name, design in designs.items():
+        cells = conditions(design, fit.data.trials)
+        if design.covariates or len(cells.cells) > np.linalg.matrix_rank(cells.x):
+            linked.add(name)
     if parameters and (refused := [name for name in wanted if name in linked]):
         raise InputError(
             f"A profile of {refused[0]} needs a formula that gives each condition its own value. "
@@ -45,7 +50,7 @@ def profile(
     for name, design in designs.items():  # as Regressed names each condition's value
         own = (table["parameter"] == name).to_numpy()
         cells = table.loc[own, list(design.levels)].to_numpy()
-        names[own] = [f"{name}[{'/'.join(map(str, cell))}]" for cell in cells]
+        names[own] = [cell_name(name, cell) for cell in cells]
 
     likelihood, trials = fit.model.likelihood(fit.data), fit.data.trials
     climbed = Regressed(likelihood, designs, trials, list(fit.priors)) if designs else likelihood

@@ -1,6 +1,6 @@
 """Maximum likelihood with formulas: each such parameter gives way to its coefficients."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -21,6 +21,10 @@ from gazedrift.models.protocol import Checked, Likelihood, Search
 
 _WIDEST = 8  # the limit of a coefficient, in its link's standard deviations
 Row = dict[str, Any]
+
+
+def cell_name(parameter: str, levels: Iterable[object]) -> str:
+    return f"{parameter}[{'/'.join(str(level).replace('/', '%2F') for level in levels)}]"
 
 
 class _Coefficients(NamedTuple):
@@ -92,22 +96,26 @@ class Regressed:
                 found = summary.test(weights @ natural, weights @ slopes)
                 yield "contrasts", {"parameter": name, "contrast": label, **found}
             for term, weights in zip(self._designs[name].terms, own.to_terms, strict=True):
-                found = summary.test(weights @ summary.values, weights)
+                found = summary.test(weights @ summary.values if weights.any() else np.nan, weights)
                 yield "coefficients", {"parameter": name, "term": term, "link": link.kind, **found}
 
+    @property
+    def columns(self) -> dict[str, Floats]:
+        return {name: own.basis.columns for name, own in self._own.items()}
+
     @cached_property
-    def _columns(self) -> dict[str, Floats]:
+    def _terms(self) -> dict[str, Floats]:
         return {name: design.columns(self._trials)[0] for name, design in self._designs.items()}
 
     def _coefficients(self, search: Search) -> _Coefficients:
-        design, x, link = self._designs[search.name], self._columns[search.name], search.link
+        design, x, link = self._designs[search.name], self._terms[search.name], search.link
         kept = independent_columns(x)
         cells = conditions(design, self._trials)
         if not design.covariates and len(cells.cells) == len(kept):
             to_terms: Floats = np.zeros((x.shape[1], len(kept)))
             to_terms[kept] = np.linalg.inv(cells.x[:, kept])
-            labels = ["/".join(map(str, cell)) for cell in cells.cells.to_numpy()]
-            searches = [replace(search, name=f"{search.name}[{label}]") for label in labels]
+            names = [cell_name(search.name, cell) for cell in cells.cells.to_numpy()]
+            searches = [replace(search, name=name) for name in names]
             return _Coefficients(Basis((x @ to_terms).round(), Link()), to_terms, searches)
         if search.name in self._with_priors:
             raise InputError(
@@ -149,53 +157,36 @@ class _Summary:
     """Combinations of some of an estimate's coefficients, by the delta method."""
 
     def __init__(self, estimate: Estimate, at: list[int]) -> None:
-        self._numbers, self._status = estimate.numbers[at], np.array(estimate.status)[at]
-        self._covariances = estimate.covariances[:, at][:, :, at]
-        self._df, self.values = estimate.degrees_of_freedom, estimate.numbers[at, 0]
+        self._estimate, self._at, self.values = estimate, at, estimate.numbers[at, 0]
 
     def level(self, weights: Floats, link: Link) -> Row:
         involved = np.flatnonzero(np.abs(weights) > 1e-9)
         if link.kind == "identity" and len(involved) == 1:
-            return dict(
-                zip(
-                    COLUMNS[1:],
-                    (*self._numbers[involved[0]], str(self._status[involved[0]])),
-                    strict=True,
-                )
-            )
-        linked, (se, independent) = weights @ self.values, self._errors(weights)
-        estimate, low, high = (
-            link.natural(linked + self._half(se) * np.array([0, -1, 1]))
-            if se >= 0
-            else (link.natural(linked), np.nan, np.nan)
-        )
-        slope, status = link.slope(np.asarray(estimate)), ESTIMATED if se >= 0 else UNDETERMINED
-        return dict(
-            zip(
-                COLUMNS[1:],
-                (float(estimate), slope * se, low, high, slope * independent, status),
-                strict=True,
-            )
-        )
+            own = self._at[involved[0]]
+            found = [*self._estimate.numbers[own], self._estimate.status[own]]
+        else:
+            se, independent, df = self._errors(weights)
+            half = stdtrit(df, (1 + LEVEL) / 2) * se
+            natural = link.natural(weights @ self.values + np.array([0, -half, half]))
+            slope, status = link.slope(natural)[0], ESTIMATED if se >= 0 else UNDETERMINED
+            found = [natural[0], slope * se, *natural[1:], slope * independent, status]
+        return dict(zip(COLUMNS[1:], found, strict=True))
 
     def test(self, value: float, gradient: Floats) -> Row:
-        se = self._errors(gradient)[0]
-        p = 2 * stdtr(self._df, -abs(value) / se) if se > 0 else np.nan
-        return {
-            "estimate": value,
-            "se": se,
-            "low": value - self._half(se),
-            "high": value + self._half(se),
-            "p": p,
-        }
+        se, _, df = self._errors(gradient)
+        half = stdtrit(df, (1 + LEVEL) / 2) * se
+        p = 2 * stdtr(df, -abs(value) / se) if se > 0 else np.nan
+        return {"estimate": value, "se": se, "low": value - half, "high": value + half, "p": p}
 
-    def _half(self, se: float) -> float:
-        return float(stdtrit(self._df, (1 + LEVEL) / 2) * se)
-
-    def _errors(self, gradient: Floats) -> Floats:
-        """Clustered and independent. Without an interior peak for all involved, there are none."""
-        involved = np.abs(gradient) > 1e-9 * np.abs(gradient).max()
-        if not involved.any() or np.isnan(self._numbers[involved, 1]).any():
-            return np.full(2, np.nan)
-        own = self._covariances[:, involved][:, :, involved]
-        return np.sqrt(np.abs(own @ gradient[involved] @ gradient[involved]))
+    def _errors(self, gradient: Floats) -> tuple[float, float, float]:
+        """Clustered, independent, and the degrees of freedom. They need an interior peak."""
+        estimate, weights = self._estimate, np.zeros(len(self._estimate.numbers))
+        weights[self._at] = gradient * (np.abs(gradient) > 1e-9 * np.abs(gradient).max())
+        at = np.flatnonzero(weights)
+        if not len(at) or np.isnan(estimate.numbers[at, 1]).any():
+            return np.nan, np.nan, np.nan
+        df = estimate.clusters.degrees_of_freedom(weights) if estimate.clusters else np.inf
+        se, independent = np.sqrt(
+            np.abs(estimate.covariances[:, at][:, :, at] @ weights[at] @ weights[at])
+        )
+        return se if df > 0 else np.nan, independent, df

@@ -140,14 +140,15 @@ class Fit(Saveable):
         """
         table = self.with_equivalents
         table = table[~table["status"].isin([FIXED, UNDETERMINED])]
-        return self._over_people(table, [*self.conditions, "parameter"]).drop(columns="p")
+        return self._over_people(table, [*self.conditions, "parameter"])
 
     @property
     def contrasts_over_people(self) -> pd.DataFrame:
         """After a fit by subject: each contrast's mean over those who have it, and a t test."""
         vague = self.table.loc[self.table["status"] == UNDETERMINED, [*self.by, "parameter"]]
         marked = self.contrasts.merge(vague.drop_duplicates(), how="left", indicator=True)
-        return self._over_people(marked[marked["_merge"] == "left_only"], ["parameter", "contrast"])
+        mean = self._over_people(marked[marked["_merge"] == "left_only"], ["parameter", "contrast"])
+        return mean.assign(p=2 * stdtr(mean["people"] - 1, -(mean["mean"] / mean["se"]).abs()))
 
     def _over_people(self, table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         if "subject" not in self.by:
@@ -161,9 +162,7 @@ class Fit(Saveable):
         half = stdtrit(df, (1 + LEVEL) / 2) * summary["se"]
         summary.insert(2, "low", summary["mean"] - half)
         summary.insert(3, "high", summary["mean"] + half)
-        return summary.assign(
-            p=2 * stdtr(df, -(summary["mean"] / summary["se"]).abs())
-        ).reset_index()
+        return summary.reset_index()
 
     @property
     def with_equivalents(self) -> pd.DataFrame:

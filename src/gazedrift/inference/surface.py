@@ -41,6 +41,13 @@ class Group(NamedTuple):
     def names(self) -> tuple[str, ...]:
         return tuple(search.name for search in self.searches)
 
+    @property
+    def designs(self) -> list[Floats]:
+        """Each parameter's columns, as [trial, coefficient]. Without a formula, one of ones."""
+        columns, names = getattr(self.likelihood, "columns", {}), self.names
+        parameters = dict.fromkeys(name.partition("[")[0] for name in names)
+        return [columns.get(name, np.ones((len(self.rows), 1))) for name in parameters]
+
     def loglik_and_scores(self, values: Floats) -> tuple[float, Floats]:
         """The sum, and the gradients as [trial, free parameter]."""
         free = dict(zip(self.names, map(np.asarray, values), strict=True))

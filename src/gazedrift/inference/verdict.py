@@ -24,8 +24,8 @@ def of_one(estimate: Estimate) -> list[str]:
         found.append(_finding(vague, UNDETERMINED))
     lines = ["Converged."] if estimate.converged else ["Did not converge.", _SHORT]
     lines += found or [_CLEAR] * estimate.converged
-    if estimate.degrees_of_freedom < _FEW_PEOPLE - 1:
-        lines.append("Few people give most of the trials, so the standard errors are rough.")
+    if (estimate.degrees_of_freedom < _FEW_PEOPLE - 1.001).any():
+        lines.append("Few people give most of the trials for an estimate, so its error is rough.")
     if estimate.people > 1:
         lines.append(POOLED)
     return lines

@@ -7,9 +7,9 @@ import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats
 from gazedrift.data.recording import Recording
-from gazedrift.errors import InputError, LimitError
+from gazedrift.errors import InputError, LimitError, require_own_names
 from gazedrift.inference import linear
-from gazedrift.inference.fitting import require_own_name
+from gazedrift.inference.fitting import OF_FORMULAS
 from gazedrift.inference.formulas import Design, Formula, Formulas, parse_all, standardising
 from gazedrift.inference.linear import Basis
 from gazedrift.models.links import Link
@@ -114,8 +114,7 @@ class Hierarchy:
         return {name: coordinates[:, place][self.person] for name, place in self._places.items()}
 
     def _add(self, search: Search, design: Design, trials: pd.DataFrame) -> None:
-        for name in design.variables:
-            require_own_name(name)
+        require_own_names(design.levels, (*OF_FORMULAS, "rhat", "ess", "chain", "draw", "cell"))
         if "subject" in design.variables:
             raise InputError(f"To let {search.name} vary by person, write (1 | subject).")
         x, z = design.columns(trials)

@@ -89,7 +89,9 @@ class _Watch:
 
     def density(self, position: Floats) -> tuple[float, Floats]:
         self.gradients += 1
-        return (-np.inf, position) if self.stopped else self._density(position)
+        if self.stopped:  # anything cheap and finite lets the draws in flight end at once
+            return -float(position @ position) / 2, -position
+        return self._density(position)
 
     def record(self, position: Floats) -> dict[str, Floats]:
         self.draws += 1

@@ -18,7 +18,8 @@ def faults(posterior: "Posterior") -> list[str]:
     if posterior.prior_only:
         return []
     table, found = _all(posterior), []
-    more = f"Run again with draws={4 * posterior.shape[1]}."
+    needed = posterior.shape[1] * max(3, 2 * LEAST_ESS / max(table["ess"].min(), 1))
+    more = f"Run again with draws={max(round(needed, -2), 1000):.0f}."
     if len(
         apart := table[
             ~(table["rhat"] <= table["subject"].isna().map({True: GROUP_RHAT, False: PERSON_RHAT}))

@@ -12,12 +12,12 @@ from scipy.special import stdtr
 from gazedrift.arrays import Floats, Integers
 from gazedrift.errors import InputError, counted
 from gazedrift.inference.bayes.posterior import Posterior
+from gazedrift.inference.clustering import Clusters
 from gazedrift.inference.comparison import held_out
 from gazedrift.inference.comparison.comparable import Result, counted_trials, named
 from gazedrift.inference.comparison.likelihood_ratio import likelihood_ratio
 from gazedrift.inference.comparison.nesting import nesting
 from gazedrift.inference.comparison.result import TEST_COLUMNS, ModelComparison
-from gazedrift.inference.estimation import between_people
 from gazedrift.inference.fit_groups import pools_people, rows_by_group, trial_logliks
 from gazedrift.inference.result import Fit
 from gazedrift.inference.workers import Progress, run_pieces
@@ -107,7 +107,8 @@ class _Study:
         centred = by_trial[self.counted] - by_trial[self.counted].mean()
         if len(self.people) == 1:
             return float(np.linalg.norm(centred)), np.inf
-        variance, df = between_people(centred[:, None], self.person)
+        clusters = Clusters(self.person, [np.ones((len(centred), 1))])
+        variance, df = clusters.spread(centred[:, None]), clusters.degrees_of_freedom(np.ones(1))
         return float(np.sqrt(variance[0, 0])), df
 
     def t_test(self, scores: Scores, pair: Sequence[str], test: str) -> dict[str, Any]:

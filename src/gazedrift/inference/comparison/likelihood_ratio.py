@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import stats
-from scipy.linalg import block_diag, orth
+from scipy.linalg import block_diag, null_space, orth
 
 from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.errors import listed
 from gazedrift.inference import linear
+from gazedrift.inference.clustering import Clusters
 from gazedrift.inference.comparison.nesting import Freedom, Nesting
-from gazedrift.inference.estimation import between_people
 from gazedrift.inference.fit_groups import at_rows, pools_people
 from gazedrift.inference.result import Fit
 from gazedrift.models.protocol import Likelihood
@@ -85,6 +85,9 @@ def _design_effects(large: Fit, how: Nesting, df: int) -> tuple[Floats, float]:
     # A parameter that both fits estimate, and that rests at a limit, is as good as fixed.
     size = np.linalg.norm(scores, axis=0)
     kept = (size > 0) & ~(np.concatenate([part[2] for part in parts]) & shared.any(axis=1))
+    subjects = large.data.trials["subject"].iloc[np.concatenate([rows for rows, _ in how])]
+    clusters = Clusters(pd.factorize(subjects)[0], _designs(how))
+    spread = clusters.spread(scores)[np.ix_(kept, kept)] / np.outer(size[kept], size[kept])
     scores, size = scores[:, kept] / size[kept], size[kept]
     information = information[np.ix_(kept, kept)] / np.outer(size, size)
     if (np.linalg.eigvalsh(information) <= 0).any():  # no level peak, as at a limit
@@ -93,10 +96,20 @@ def _design_effects(large: Fit, how: Nesting, df: int) -> tuple[Floats, float]:
     shared = orth(shared / (np.linalg.norm(shared, axis=0) + 1e-300))
     tested = np.linalg.pinv(information, 1e-10)
     tested -= shared @ np.linalg.pinv(shared.T @ information @ shared, 1e-10) @ shared.T
-    subjects = large.data.trials["subject"].iloc[np.concatenate([rows for rows, _ in how])]
-    spread, people_df = between_people(scores, pd.factorize(subjects)[0])
+    contrasts = (null_space(shared.T).T * size) @ np.eye(len(kept))[kept]
+    people_df = np.min([clusters.degrees_of_freedom(each) for each in contrasts] or [np.inf])
     effects = np.sort(np.linalg.eigvals(tested @ spread).real)[::-1][:df]
-    return np.maximum(effects, 1e-9) if len(effects) else np.ones(1), people_df
+    return np.maximum(effects, 1e-9) if len(effects) else np.ones(1), float(people_df)
+
+
+def _designs(how: Nesting) -> list[Floats]:
+    """Each parameter's columns in each group, which are 0 in the other groups' trials."""
+    ends = np.cumsum([len(rows) for rows, _ in how])
+    return [
+        np.pad(each.basis.columns * 1.0, ((end - len(rows), ends[-1] - end), (0, 0)))
+        for end, (rows, own) in zip(ends, how, strict=True)
+        for each in own
+    ]
 
 
 def _around_peak(

@@ -134,7 +134,7 @@ class Race:
         Given the full simulation, the distance of a part is a noncentral chi-squared variable,
         times the share that is still to come. Its root is nearly normal.
         """
-        to_come = 1 - self._trials / (scale[:, 0] * self.full)
+        to_come = np.maximum(1 - self._trials / (scale[:, 0] * self.full), 0)
 
         def bound(distance: Floats, df: int) -> Floats:
             noise = df * to_come

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gazedrift.arrays import Booleans
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError
 from gazedrift.inference.bayes.posterior import Posterior
+from gazedrift.inference.fitted_params import fitted_params
 from gazedrift.inference.formulas import Formula, Formulas
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.result import Fit
@@ -72,6 +74,8 @@ def _candidate(
         truth: Params = source.params
         if isinstance(design, Recording):
             truth = source.params_for(design)
+        elif isinstance(source, Fit) and not source.by and isinstance(design, pd.DataFrame):
+            truth = fitted_params(source, design) | source.fixed
         elif any(np.ndim(value) for value in truth.values()):
             raise InputError(
                 "These estimates differ between trials, so they do not carry over to planned "
