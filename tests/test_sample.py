@@ -161,6 +161,18 @@ def test_draws_from_the_priors_follow_them():
     assert len(gd.simulate(MODEL, data, prior.params_for(data, draw=0), seed=1).trials) == 60
 
 
+def test_truths_drawn_from_the_priors_rank_uniformly():
+    """A small simulation-based calibration. benchmarks/calibration.py is the full one."""
+    design, ranks = people_who_differ(5, 40), []
+    truths = gd.sample(MODEL, design, fix=OTHERS, prior_only=True, seed=1)
+    for draw in range(12):
+        data = gd.simulate(MODEL, design, truths.params_for(design, draw), seed=draw)
+        found = gd.sample(MODEL, data, fix=OTHERS, **SHORT).trace.posterior["theta_subject"]
+        truth = truths.trace.prior["theta_subject"][0, draw].to_numpy()
+        ranks += list((found.to_numpy() < truth).mean(axis=(0, 1)))
+    assert stats.kstest(ranks, "uniform").pvalue > 0.01
+
+
 def test_one_seed_gives_one_result_on_any_number_of_threads():
     data = people_who_differ(5, 40)
     first = gd.sample(MODEL, data, fix=OTHERS, **SHORT)

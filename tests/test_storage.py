@@ -97,6 +97,14 @@ def test_other_results_and_models(fit, tmp_path):
     reloaded(gd.fit_quantiles(gd.ADDM(), fit.data, sets=4, gaze=gaze, seed=1), tmp_path)
 
 
+def test_comparisons_and_recoveries(tmp_path):
+    data = simulated(2, people=3, trials=40)
+    fits = [gd.fit(gd.ADDM(), data, fix=fix) for fix in ({}, {"theta": 1})]
+    for result in (gd.compare(*fits), gd.recover(fits[0], repeats=2, motor=[200], seed=1)):
+        result.save(tmp_path / "result")
+        assert str(gd.load(tmp_path / "result")) == str(result)
+
+
 def test_every_listed_class_exists():
     assert [_class(name).__name__ for name in CLASSES] == list(CLASSES)
 

@@ -30,7 +30,9 @@ if TYPE_CHECKING:
     from gazedrift.inference.recovery.result import Recovery as Recovery
     from gazedrift.inference.reliability import reliability as reliability
     from gazedrift.inference.result import Fit as Fit
+    from gazedrift.inference.saving.hashes import data_hash as data_hash
     from gazedrift.inference.saving.storage import load as load
+    from gazedrift.inference.saving.storage import provenance as provenance
     from gazedrift.kernels.threads import set_threads as set_threads
     from gazedrift.models.addm import ADDM as ADDM
     from gazedrift.models.simulation import simulate as simulate
@@ -54,6 +56,7 @@ _HOMES = {
     "analysis": "analysis",
     "compare": "inference.comparison.comparing",
     "convert_units": "models.units",
+    "data_hash": "inference.saving.hashes",
     "datasets": "datasets",
     "figures": "figures",
     "fit": "inference.fitting",
@@ -63,6 +66,7 @@ _HOMES = {
     "load": "inference.saving.storage",
     "loglik": "models.verbs",
     "predict": "inference.prediction",
+    "provenance": "inference.saving.storage",
     "read": "data.readers",
     "reliability": "inference.reliability",
     "recover": "inference.recovery.recovering",
