@@ -75,6 +75,15 @@ def test_copies_of_a_trial_within_a_person_do_not_shrink_the_clustered_error(pai
     assert list(half) == pytest.approx([stats.t(19).ppf(0.975)] * 3)
 
 
+def test_the_interval_of_lapse_is_symmetric_in_its_square_root():
+    design = pd.DataFrame(np.random.default_rng(1).integers(1, 11, (600, 2))).add_prefix("value_")
+    data = gd.simulate(MODEL, design, PAPER | {"lapse": 0.1}, seed=1, gaze=gd.gaze.Stated())
+    lapse = rows(gd.fit(MODEL, data)).loc["lapse"]
+    root = np.sqrt(lapse["estimate"])
+    ends = (root + stats.norm.ppf([0.025, 0.975]) * lapse["se"] / (2 * root)) ** 2
+    assert [lapse["low"], lapse["high"]] == pytest.approx(list(ends))
+
+
 def test_groups_are_fitted_as_if_alone(pairs):
     data = as_data(pairs, people=3)
     data.trials["half"] = np.where(data.trials["trial"] < 450, "early", "late")

@@ -58,7 +58,12 @@ def estimates(surface: Surface, person: Integers, starts: int) -> list[Estimate]
     )
     df, position = np.array([peak.degrees_of_freedom for peak in peaks]), tops.position
     half = np.where(unknown, np.inf, stdtrit(df, (1 + LEVEL) / 2) * se)
-    low, high = np.maximum(position - half, surface.low), np.minimum(position + half, surface.high)
+    # A rate's interval is symmetric in its square root. A plain one is too short above.
+    rate = np.array([search.rate for search in surface.groups[0].searches], bool) & (se > 0)
+    size = np.fmax(position, se)
+    shift = np.where(rate, half**2 / (4 * np.where(rate, size, 1)), 0)
+    low = np.maximum(position - half + np.where(half < 2 * size, shift, 0), surface.low)
+    high = np.minimum(position + half + shift, surface.high)
     whose, which = np.nonzero(at_limit)
     inwards = np.where(position <= surface.low, 1.0, -1.0)[at_limit]
     ends = _profile_ends(surface, tops, whose, which, inwards, _drops(peaks)[at_limit])

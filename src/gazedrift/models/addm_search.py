@@ -79,7 +79,7 @@ def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
         ),
         Search(
             "lapse", 0.02, MOST_LAPSES, 0.0, MOST_LAPSES, at_high=many_lapses,
-            link=Link("logit", 0.02, 1.2, 0.0, MOST_LAPSES), personal=False,
+            link=Link("logit", 0.02, 1.2, 0.0, MOST_LAPSES), personal=False, rate=True,
         ),
     ]  # fmt: skip
 

@@ -28,6 +28,7 @@ class Search:
     at_low: str = ""  # what an estimate at either limit means, and what to do
     at_high: str = ""
     needs: str = "with values that differ between options and gaze that varies"  # to be determined
+    rate: bool = False  # of rare events, whose error grows with it as a count's does
     link: Link = Link()  # noqa: RUF009
     personal: bool = True  # whether a hierarchical model lets it vary by person, unless told
     spread: tuple[float, ...] = ()  # evenly spaced quantiles of further starting values
