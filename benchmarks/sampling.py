@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-STUDIES = ("2010", "2011", "44 x 200", "8 x 30, all alike", "440 x 200", "two-step, 43 x 150")
+STUDIES = ("2010", "2011", "44 x 200", "8 x 30, all alike", "two-step, 43 x 150")
 
 
 def simulated(people: int, trials: int, spread: float):
