@@ -37,8 +37,8 @@ def profile(
     linked = set(fit.coefficients.loc[fit.coefficients["link"] != "identity", "parameter"])
     designs = designs_of(fit)
     for name, design in designs.items():
-        cells = conditions(design, fit.data.trials)
-        if design.covariates or len(cells.cells) > np.linalg.matrix_rank(cells.x):
+        where = conditions(design, fit.data.trials)
+        if design.covariates or len(where.cells) > np.linalg.matrix_rank(where.x):
             linked.add(name)
     if parameters and (refused := [name for name in wanted if name in linked]):
         raise InputError(

@@ -87,7 +87,9 @@ def _design_effects(large: Fit, how: Nesting, df: int) -> tuple[Floats, float]:
     kept = (size > 0) & ~(np.concatenate([part[2] for part in parts]) & shared.any(axis=1))
     subjects = large.data.trials["subject"].iloc[np.concatenate([rows for rows, _ in how])]
     clusters = Clusters(pd.factorize(subjects)[0], _designs(how))
-    spread = clusters.spread(scores)[np.ix_(kept, kept)] / np.outer(size[kept], size[kept])
+    spread = clusters.spread(np.asarray(scores))[np.ix_(kept, kept)] / np.outer(
+        size[kept], size[kept]
+    )
     scores, size = scores[:, kept] / size[kept], size[kept]
     information = information[np.ix_(kept, kept)] / np.outer(size, size)
     if (np.linalg.eigvalsh(information) <= 0).any():  # no level peak, as at a limit
