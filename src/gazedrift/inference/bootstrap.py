@@ -13,11 +13,12 @@ from gazedrift.arrays import Integers, boundaries, ragged_rows
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, require_own_names
 from gazedrift.inference.estimation import FIXED, LEVEL
-from gazedrift.inference.fit_groups import at_rows, pools_people
+from gazedrift.inference.fit_groups import pools_people
 from gazedrift.inference.fitted_params import group_numbers
 from gazedrift.inference.result import Fit
 from gazedrift.inference.saving.resume import Folder, resumable
 from gazedrift.inference.workers import Progress
+from gazedrift.models.parameters import at_rows
 from gazedrift.models.simulation import simulate
 
 _LOG = logging.getLogger("gazedrift")

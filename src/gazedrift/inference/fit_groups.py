@@ -7,7 +7,8 @@ from gazedrift.errors import LimitError
 from gazedrift.inference.fitted_params import group_numbers
 from gazedrift.inference.formulas import Design, Formula
 from gazedrift.inference.result import Fit
-from gazedrift.models.protocol import Checked, Params, TrialBeyondLimits
+from gazedrift.models.parameters import at_rows
+from gazedrift.models.protocol import TrialBeyondLimits
 
 
 def rows_by_group(fit: Fit, among: Booleans | None = None) -> list[Integers]:
@@ -20,12 +21,6 @@ def rows_by_group(fit: Fit, among: Booleans | None = None) -> list[Integers]:
 def designs_of(fit: Fit) -> dict[str, Design]:
     formulas = map(Formula.parse, fit.formulas)
     return {formula.parameter: Design(formula, fit.data.trials) for formula in formulas}
-
-
-def at_rows(params: Params, rows: Integers | slice = slice(None)) -> Checked:
-    return {
-        name: np.asarray(x)[rows] if np.ndim(x) else np.asarray(x) for name, x in params.items()
-    }
 
 
 def trial_logliks(fit: Fit, among: Booleans | None = None) -> Floats:

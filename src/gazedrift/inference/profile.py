@@ -11,13 +11,14 @@ from gazedrift.arrays import Floats, Integers
 from gazedrift.errors import InputError, require_own_names, unknown_name
 from gazedrift.inference.conditions import conditions
 from gazedrift.inference.estimation import FIXED, profile_intervals
-from gazedrift.inference.fit_groups import at_rows, designs_of, rows_by_group
+from gazedrift.inference.fit_groups import designs_of, rows_by_group
 from gazedrift.inference.fitted_params import group_numbers
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.regressed import Regressed, cell_name
 from gazedrift.inference.result import Fit
 from gazedrift.inference.surface import Climbable, Group, Surface
 from gazedrift.inference.workers import Progress, run_pieces
+from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Checked
 
 

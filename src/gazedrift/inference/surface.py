@@ -8,6 +8,7 @@ import numpy as np
 from gazedrift.arrays import Floats, Integers
 from gazedrift.inference.optimiser import Points
 from gazedrift.inference.priors import Priors, log_prior, prior_of, within_support
+from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Batched, Checked, Search, Sums, TrialBeyondLimits
 
 
@@ -33,7 +34,7 @@ class Group(NamedTuple):
 
     @classmethod
     def of(cls, whole: Climbable, rows: Integers, fixed: Checked, priors: Priors) -> "Group":
-        own = {name: value[rows] if value.ndim else value for name, value in fixed.items()}
+        own = at_rows(fixed, rows)
         part = whole.take(rows)
         return cls(rows, part, own, [within_support(each, priors) for each in part.searches(own)])
 

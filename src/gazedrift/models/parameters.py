@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gazedrift.arrays import Integers
 from gazedrift.errors import InputError, unknown_name
 from gazedrift.models.protocol import Checked, Params
 
@@ -42,3 +43,10 @@ def as_arrays(params: Params, domains: Mapping[str, Domain], trials: int) -> Che
             raise InputError(f"{name} must be {in_words}, not {array.flat[np.argmin(inside)]:g}.")
         checked[name] = array
     return checked
+
+
+def at_rows(params: Params, rows: Integers | slice = slice(None)) -> Checked:
+    """The parameters of some of the trials. One that all share stays a single number."""
+    return {
+        name: np.asarray(x)[rows] if np.ndim(x) else np.asarray(x) for name, x in params.items()
+    }

@@ -22,6 +22,7 @@ from gazedrift.kernels.simulation import Block, Rules, simulate_block
 from gazedrift.kernels.threads import in_pieces
 from gazedrift.models.addm import ADDM
 from gazedrift.models.diffusion import process_on_host
+from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Checked, Model, Params
 from gazedrift.models.verbs import require_model
 
@@ -200,9 +201,7 @@ class Simulator:
         other = copy.copy(self)
         other.data = Data(given_to(self.data.trials, rows, person), self.data.fixations[:0])
         other.trials, other.tables = self.trials.take(rows), self._tables_of(rows)
-        return other.at(
-            {name: x[rows] if x.ndim else x for name, x in self.params.items()}, self.seed
-        )
+        return other.at(at_rows(self.params, rows), self.seed)
 
     def at(self, params: Checked, seed: int) -> "Simulator":
         other = copy.copy(self)

@@ -11,6 +11,7 @@ from gazedrift.arrays import Floats, Integers, boundaries, owners, ragged_rows
 from gazedrift.kernels import learning
 from gazedrift.kernels.learning import LAM, PARAMETERS, Course, Experience
 from gazedrift.kernels.threads import in_pieces
+from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Checked, Sums
 
 
@@ -76,10 +77,7 @@ class History:
             [part.place[part.source] == np.arange(len(part.source)) for part in parts]
         )
         params = np.concatenate(
-            [
-                part._matrix({name: x[rows] if x.ndim else x for name, x in fixed.items()})
-                for part, rows in zip(parts, groups, strict=True)
-            ]
+            [part._matrix(at_rows(fixed, rows)) for part, rows in zip(parts, groups, strict=True)]
         )
         column = np.full(len(PARAMETERS), -1)
         for i, name in enumerate(free):

@@ -16,7 +16,7 @@ from gazedrift.errors import InputError, LimitError
 from gazedrift.gaze import Stated
 from gazedrift.kernels.simulation import simulate_block
 from gazedrift.models.diffusion import process_on_host
-from gazedrift.models.parameters import Domain, as_arrays
+from gazedrift.models.parameters import Domain, as_arrays, at_rows
 from gazedrift.models.protocol import Checked, Params
 from gazedrift.models.simulation import chosen_seed, require_repeats, rules_of
 from gazedrift.two_step import looking
@@ -109,9 +109,7 @@ class StepsSimulator:
         source = order[first[run] + np.minimum(step, 2 * length - 1 - step)]
         for name in trials.columns.intersection(REWARD_CHANCES):
             trials[name] = self.data.trials[name].to_numpy()[source]
-        other = self.at(
-            {name: x[rows] if x.ndim else x for name, x in self.params.items()}, self.seed
-        )
+        other = self.at(at_rows(self.params, rows), self.seed)
         other.data, other.rest = Steps(trials, self.data.fixations[:0]), self.rest[rows]
         other.shares = {name: x[rows] for name, x in self.shares.items()}
         del other._play

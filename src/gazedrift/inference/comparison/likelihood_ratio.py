@@ -12,8 +12,9 @@ from gazedrift.errors import listed
 from gazedrift.inference import linear
 from gazedrift.inference.clustering import Clusters
 from gazedrift.inference.comparison.nesting import Freedom, Nesting
-from gazedrift.inference.fit_groups import at_rows, pools_people
+from gazedrift.inference.fit_groups import pools_people
 from gazedrift.inference.result import Fit
+from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Likelihood
 
 _ROUNDING = 0.05  # of a log-likelihood, by the search and the lattice

@@ -7,12 +7,13 @@ from scipy.linalg import orth
 
 from gazedrift.arrays import Floats, Integers
 from gazedrift.inference.estimation import FIXED
-from gazedrift.inference.fit_groups import at_rows, designs_of, rows_by_group
+from gazedrift.inference.fit_groups import designs_of, rows_by_group
 from gazedrift.inference.fitted_params import group_numbers
 from gazedrift.inference.formulas import independent_columns, standardising
 from gazedrift.inference.linear import Basis
 from gazedrift.inference.result import Fit
 from gazedrift.models.links import Link
+from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Model, Search
 
 Source = tuple[int, str, int]  # a group of the smaller fit, its parameter, and a column of that

@@ -21,8 +21,9 @@ from gazedrift.inference.recovery.targets import (
     over_people,
     true_values,
 )
-from gazedrift.inference.recovery.world import Size, Study, World, taken
+from gazedrift.inference.recovery.world import Size, Study, World
 from gazedrift.inference.result import Fit
+from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Repeatable
 
 UNBIASED = {"theta": 1.0}
@@ -88,7 +89,7 @@ class Studies:
         own = world.candidate
         try:
             return fit(
-                own.model, study.data, by=self.by, fix=taken(world.fixed, study.rows),
+                own.model, study.data, by=self.by, fix=at_rows(world.fixed, study.rows),
                 formulas=own.formulas, priors=own.priors, starts=own.starts,
                 trials=None if self.counted is None else self.counted[study.rows],
             )  # fmt: skip

@@ -15,6 +15,7 @@ from gazedrift.errors import InputError, listed, unknown_name
 from gazedrift.inference.formulas import Design, parse_all
 from gazedrift.inference.recovery.candidates import Candidate
 from gazedrift.models.links import Link
+from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Checked, Repeatable, Watched
 from gazedrift.models.verbs import likelihood_of, require_model
 
@@ -63,7 +64,9 @@ class World:
     def free_in(self, rows: Any) -> list[str]:
         """Some trials lack a parameter, as those without colours lack v."""
         rows = np.asarray(rows)
-        return [each.name for each in self._likelihood.take(rows).searches(taken(self.fixed, rows))]
+        return [
+            each.name for each in self._likelihood.take(rows).searches(at_rows(self.fixed, rows))
+        ]
 
     def of_people(self, columns: Sequence[str]) -> list[str]:
         """Those of the columns that never change within a person."""
@@ -148,7 +151,7 @@ class World:
             own = [simulator.pick(each, size.trials or len(each), rng) for each in own]
             rows, person = np.concatenate(own), owners(boundaries(np.array([*map(len, own)])))
             simulator = simulator.of_trials(rows, person)
-        truth = taken(self.params, rows)
+        truth = at_rows(self.params, rows)
         for name, sd in self.between.items():
             link, effects = self.links[name], rng.normal(0, sd, person.max() + 1)
             truth[name] = link.natural(link.of(truth[name]) + effects[person])
@@ -175,10 +178,6 @@ class World:
                     )
                 )
         return {name: float(sd) for name, sd in (given or {}).items() if sd}
-
-
-def taken(params: Checked, rows: Integers) -> Checked:
-    return {name: x[rows] if x.ndim else x for name, x in params.items()}
 
 
 def on_link(link: Link, values: Floats) -> Floats:
