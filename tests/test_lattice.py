@@ -10,19 +10,26 @@ from scipy.sparse.linalg import spsolve
 from slow_methods import wedge_log_density
 
 import gazedrift as gd
-from gazedrift.kernels.first_passage import FirstPassage
+from gazedrift.kernels.first_passage import FirstPassage, Method
 from gazedrift.kernels.lattice import CORNER_REFLECTION
 from gazedrift.kernels.paths import Process
+from gazedrift.kernels.three_options import log_densities
 
 
 def on_lattice(cases, fineness, arms):
     trials, params = as_data(cases).arrays, params_of(cases)
     attention = np.where(np.eye(3), 1, params["theta"][:, None, None])
     drift = params["d"][:, None, None] * attention * trials.values[:, None]
-    kernel = FirstPassage.of(
-        trials.offered, trials.choice, trials.first, trials.gaze, trials.duration, fineness, arms
+    packed = FirstPassage.of(
+        trials.offered, trials.choice, trials.first, trials.gaze, trials.duration, Method()
     )
-    return kernel(Process(drift, params["sigma"], params["bias"]))[0]
+    process = Process(drift, params["sigma"], params["bias"] * 1.0, np.zeros((len(cases), 0)))
+    result, no_gradient = np.zeros(len(cases)), Process(*(part[:0] for part in process))
+    log_densities(
+        packed.batches[0].paths, process, 0, len(cases), result, no_gradient, fineness * 1.0,
+        arms * 1.0,
+    )  # fmt: skip
+    return result
 
 
 @pytest.mark.parametrize(("resolution", "median", "worst"), [(1, 0.002, 0.01), (2, 4e-4, 0.002)])

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from gazedrift.inference.saving.storage import provenance as provenance
     from gazedrift.kernels.threads import set_threads as set_threads
     from gazedrift.models.addm import ADDM as ADDM
+    from gazedrift.models.rules import rule as rule
     from gazedrift.models.simulation import simulate as simulate
     from gazedrift.models.simulation import simulate_in_chunks as simulate_in_chunks
     from gazedrift.models.units import convert_units as convert_units
@@ -71,6 +72,7 @@ _HOMES = {
     "reliability": "inference.reliability",
     "recover": "inference.recovery.recovering",
     "report": "figures.report",
+    "rule": "models.rules",
     "sample": "inference.bayes.sampling",
     "score": "models.verbs",
     "set_threads": "kernels.threads",

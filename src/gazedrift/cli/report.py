@@ -53,10 +53,9 @@ def report(
         path = page_path(out)
     else:
         source, model, path = reading.read(files), modelling.model(), page_path(out)
-        if model.can_fit(source) or fitting != Fitting():
-            with cluster.client() as client:
-                source = fitting.fit(model, source, otherwise_by="subject", client=client)
-            source.save(path.parent / SAVED)  # first, so that no failure of the report loses it
+        with cluster.client() as client:
+            source = fitting.fit(model, source, otherwise_by="subject", client=client)
+        source.save(path.parent / SAVED)  # first, so that no failure of the report loses it
     write_report(source, path, repeats, seed, summary=str(source))
 
 

@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import boundaries, owners
+from gazedrift.arrays import Integers, boundaries, owners
 from gazedrift.data.recording import Recording
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, listed
 
 VALUE = "value_"
+DEADLINE = "response_deadline"
 TRIAL_KEYS = ("subject", "block", "trial")
 _DERIVED = "diff|sum|total|mean|av[eg]|max|min|chosen|best|worst|abs|rel|ratio|overall|gap|range"
 _LOOKS = ("gaze", "duration")
@@ -86,6 +87,24 @@ class Data(Recording):
         trials = self.trials.take(rows).reset_index(drop=True)
         return Data.from_arrays(trials, shortened.take(rows), self.seed)
 
+    def answered(self) -> "Data":
+        """Without the missed deadlines."""
+        answered = self.trials["choice"].notna()
+        return self if answered.all() else self.select(answered)
+
+    def per_fixation(self, column: str) -> np.ndarray:
+        """A column of either table, with one entry for each fixation of `arrays`."""
+        owner, order = self._in_order()
+        if column in self.fixations:
+            return self.fixations[column].to_numpy()[order]
+        return self.trials[column].to_numpy()[owner]
+
+    def _in_order(self) -> tuple[Integers, Integers]:
+        """The trial and the row of each fixation, trial by trial."""
+        owner = self.owners()
+        order = np.argsort(owner, kind="stable")[np.count_nonzero(owner < 0) :]
+        return owner[order], order
+
     def _extent(self) -> str:
         return f"{counted(len(self.fixations), 'fixation')}; options {listed(self.options)}"
 
@@ -100,9 +119,7 @@ class Data(Recording):
 
     def _convert(self) -> TrialArrays:
         """Check again what the kernels rely on, since the tables may have been edited."""
-        owner, options = self.owners(), pd.Index(self.options)
-        order = np.argsort(owner, kind="stable")[np.count_nonzero(owner < 0) :]
-        owner = owner[order]
+        (owner, order), options = self._in_order(), pd.Index(self.options)
         arrays = TrialArrays(
             np.ascontiguousarray(
                 self.trials[value_columns(self.trials)].to_numpy(float, na_value=np.nan)
@@ -115,7 +132,10 @@ class Data(Recording):
         offered = np.pad(arrays.offered, ((0, 0), (0, 1)))  # so that -1 is never offered
         self._require(~np.isinf(arrays.values).any(axis=1), "has an infinite value")
         self._require(offered.sum(axis=1) >= 2, "offers fewer than two options")
-        self._require(offered[np.arange(len(offered)), arrays.choice], "has a choice not on offer")
+        chosen = offered[np.arange(len(offered)), arrays.choice]
+        if DEADLINE in self.trials:
+            chosen |= (self.trials["choice"].isna() & self.trials[DEADLINE].notna()).to_numpy()
+        self._require(chosen, "has a choice not on offer")
         self._require(np.diff(arrays.first) > 0, "has no fixation under that name")
         self._require(offered[owner, arrays.gaze], "has gaze on no offered option", owner)
         positive = (arrays.duration > 0) & (arrays.duration < np.inf)

@@ -1,7 +1,7 @@
 """A study's trials as bare arrays, which models and analyses compute on."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,22 @@ import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats, Integers, boundaries, owners, ragged_rows
 
+BLANK = -1  # gaze on no option
+
 
 @dataclass(frozen=True, eq=False)
 class TrialArrays:
-    """Trial i has fixations `first[i]` to `first[i + 1]`. Options count from 0."""
+    """Trial i has fixations `first[i]` to `first[i + 1]`. Options count from 0.
+
+    In a model's own view, gaze may also be BLANK, or option + options * attribute.
+    """
 
     values: Floats  # [trial, option]; NaN where not offered
-    choice: Integers
+    choice: Integers  # -1 for a missed deadline
     first: Integers
     gaze: Integers
     duration: Floats
+    columns: dict[str, Floats] = field(default_factory=dict)  # more like `values`, by name
     derived: dict[Hashable, Any] = field(default_factory=dict, repr=False)  # models' caches
 
     def __getstate__(self) -> dict[str, Any]:
@@ -35,19 +41,34 @@ class TrialArrays:
     @property
     def ignored(self) -> Booleans:
         """Which options are on offer at times, but never looked at or chosen."""
-        involved = np.bincount(np.r_[self.choice, self.gaze], minlength=self.values.shape[1])
+        named = np.r_[self.choice[self.choice >= 0], self.gaze]
+        involved = np.bincount(named, minlength=self.values.shape[1])
         return self.offered.any(axis=0) & (involved == 0)
+
+    @property
+    def inputs(self) -> dict[str, Floats]:
+        """Values and columns, where an option on offer stands in for each that is not."""
+        arrays = {"value": self.values, **self.columns}
+        if (offered := self.offered).all():
+            return arrays
+        stand_in = offered.argmax(axis=1)[:, None]
+        return {
+            name: np.where(offered, x, np.take_along_axis(x, stand_in, axis=1))
+            for name, x in arrays.items()
+        }
 
     def dwell(self) -> Floats:
         """Total gaze time on each option, as [trial, option]."""
-        cell = owners(self.first) * self.values.shape[1] + self.gaze
-        return np.bincount(cell, self.duration, self.values.size).reshape(self.values.shape) * 1.0
+        options = self.values.shape[1]
+        cell = owners(self.first) * options + self.gaze % options
+        time = np.bincount(cell, self.duration * (self.gaze != BLANK), self.values.size)
+        return time.reshape(self.values.shape) * 1.0
 
     def take(self, rows: Integers) -> "TrialArrays":
         first, kept = ragged_rows(self.first, rows)
-        return TrialArrays(
-            self.values[rows], self.choice[rows], first, self.gaze[kept], self.duration[kept]
-        )
+        columns = {name: x[rows] for name, x in self.columns.items()}
+        gaze, duration = self.gaze[kept], self.duration[kept]
+        return TrialArrays(self.values[rows], self.choice[rows], first, gaze, duration, columns)
 
     def without_last(self, milliseconds: float) -> "TrialArrays":
         """Leave out the end of every trial's gaze. A shorter trial is left with no fixation."""
@@ -58,4 +79,4 @@ class TrialArrays:
         duration = np.minimum(self.duration, backwards[::-1] - milliseconds)
         kept = duration > 1e-6
         first = boundaries(np.bincount(owner[kept], minlength=len(self.choice)))
-        return TrialArrays(self.values, self.choice, first, self.gaze[kept], duration[kept])
+        return replace(self, first=first, gaze=self.gaze[kept], duration=duration[kept], derived={})

@@ -57,7 +57,7 @@ def report(
 
     Args:
         source: A fit, a posterior or a recovery; or Data or two-step data, which are then fitted
-            by subject. Data with more options than the likelihood covers get no model.
+            by subject.
         out: A folder, in which the page is report.html; or a path that ends in .html.
         repeats: How often each trial is simulated for the model's curves.
         seed: Makes those curves repeatable. The report states the one used.
@@ -75,12 +75,9 @@ def report(
     if isinstance(data, HasOwnReport):
         data.reporter()(source, path, repeats, seed, progress)
         return path
-    if source is data and not ADDM().can_fit(data):
-        parts, tables = _without_model(data)
-    else:
-        given = source if isinstance(source, Result) else fit(ADDM(), source, by="subject")
-        given.write_tables(path.parent)
-        parts, tables = _with_model(given, path.parent, repeats, seed, progress)
+    given = source if isinstance(source, Result) else fit(ADDM(), source, by="subject")
+    given.write_tables(path.parent)
+    parts, tables = _with_model(given, path.parent, repeats, seed, progress)
     Page("Gaze and choice: an aDDM report", parts, data.simulated, tables).save(path)
     progress(4, 4)
     return path
@@ -90,19 +87,6 @@ def page_path(out: str | os.PathLike[str]) -> Path:
     """Where the page goes, once its folder is known to be writable."""
     path = Path(out) if Path(out).suffix.lower() == ".html" else Path(out) / "report.html"
     return writable_folder(path.parent) / path.name
-
-
-def _without_model(data: Data) -> tuple[list[Section], Tables]:
-    comparison = Comparison(data)
-    tables = sections.statistics(data, comparison, random_slopes=True)
-    plates = sections.curve_plates(comparison, marks=tables["gaze_preferences"])
-    why = "No model was fitted: the likelihood covers two or three options, and these have more."
-    return [
-        sections.data_section(data, [*data.notes, why], data.excluded, tables["descriptives"]),
-        Section("Figures", [_POINTS, *plates]),
-        *sections.statistics_sections(tables, random_slopes=True),
-        sections.methods_section("The analyses follow Krajbich & Rangel 2011.", []),
-    ], tables
 
 
 def _with_model(

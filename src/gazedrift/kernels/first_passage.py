@@ -1,25 +1,46 @@
-"""Sends each trial to the kernel for its number of options."""
+"""Sends each trial to the best kernel for its options and its stopping rule."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from gazedrift.arrays import Booleans, Floats, Integers, ragged_rows
+from gazedrift.arrays import Booleans, Floats, Integers, owners, ragged_rows
 from gazedrift.kernels import three_options, two_options
-from gazedrift.kernels.paths import Paths, Process
+from gazedrift.kernels.paths import ABSOLUTE, NEXT, Paths, Process
 from gazedrift.kernels.threads import in_pieces
 
-MOST_OPTIONS = 3
+
+class Method(NamedTuple):
+    against: int = NEXT
+    soft: bool = False  # whether the best rival is a soft maximum
+    collapsing: bool = False
+    once_seen: bool = False
+    resolution: float = 1.0
+
+    def estimates(self, options: Integers, choice: Integers) -> Booleans:
+        """Which trials have no exact kernel or lattice, and go to the particles."""
+        most = 2 if self.soft or self.collapsing else 3
+        return (options > most) | (choice < 0) | (self.against == ABSOLUTE)
+
+
+class _Batch(NamedTuple):
+    paths: Paths
+    kernel: Callable[[Paths, Process, int, int, Floats, Process], None]
+    smallest: int  # piece that is worth a thread
+    largest: int
 
 
 @dataclass(frozen=True, eq=False)
 class FirstPassage:
-    """The density of each trial's choice at its decision time, as a function of a `Process`."""
+    """The density of each trial's choice at its decision time, as a function of a `Process`.
 
-    pairs: Paths
-    triples: Paths
-    fineness: float
-    arms: float
+    For a choice of -1, it is the probability that nothing has been decided by then.
+    """
+
+    batches: list[_Batch]
 
     @classmethod
     def of(
@@ -29,34 +50,45 @@ class FirstPassage:
         first: Integers,
         region: Integers,
         duration: Floats,
-        fineness: float = 1.0,
-        arms: float = 1.0,
+        method: Method,
     ) -> "FirstPassage":
         """Pack trials whose fixations lie between `first[i]` and `first[i + 1]`."""
 
-        def paths(size: int) -> Paths:
-            trials = np.flatnonzero((offered.sum(axis=1) == size) & (np.diff(first) > 0))
+        def paths(trials: Integers, size: int) -> Paths:
             bounds, fixations = ragged_rows(first, trials)
-            if size == 2 and len(trials):
+            if size == 2:
                 trials = trials[two_options.batch_order(bounds, duration[fixations])]
                 bounds, fixations = ragged_rows(first, trials)
             rivals = offered[trials]
-            rivals[np.arange(len(trials)), choice[trials]] = False
-            options = np.column_stack([choice[trials], np.nonzero(rivals)[1].reshape(-1, size - 1)])
-            return Paths(
-                trials,
-                np.ascontiguousarray(options),
-                bounds,
-                region[fixations],
-                duration[fixations],
-            )
+            chosen = np.where(choice[trials] < 0, rivals.argmax(axis=1), choice[trials])
+            rivals[np.arange(len(trials)), chosen] = False
+            options = np.column_stack([chosen, np.nonzero(rivals)[1].reshape(-1, size - 1)]).copy()
+            seen_from = options[:0]
+            if method.once_seen:
+                seen_from = _first_looks(bounds, region[fixations], options, offered.shape[1])
+            return Paths(trials, options, bounds, region[fixations], duration[fixations], seen_from)
 
-        return cls(paths(2), paths(3), float(fineness), float(arms))
+        sizes, batches = offered.sum(axis=1), []
+        kinds = np.where(np.diff(first) > 0, 2 * sizes + (choice < 0), 0)
+        for kind in np.unique(kinds[kinds > 0]):
+            trials = np.flatnonzero(kinds == kind)
+            size, example = int(sizes[trials[0]]), trials[:1]
+            if method.estimates(sizes[example], choice[example]).all():
+                raise NotImplementedError
+            if size == 2:
+                batches.append(_Batch(paths(trials, size), two_options.log_densities, 768, 4096))
+            else:
+                fineness = float(method.resolution)
+                lattice = partial(
+                    three_options.log_densities, fineness=fineness, arms=fineness ** (1 / 3)
+                )
+                batches.append(_Batch(paths(trials, size), lattice, 8, 32))
+        return cls(batches)
 
     def __call__(self, process: Process, gradient: bool = False) -> tuple[Floats, Process]:
         """Return log densities per ms, and their gradients if asked for.
 
-        A trial with no fixation gets 0. If any gets NaN, it is beyond the lattice's limits,
+        A trial with no fixation gets 0. If any gets NaN, it is beyond its kernel's limits,
         and the others may not have been computed.
         """
         process = Process(*(np.require(part, np.float64, ["C", "W"]) for part in process))
@@ -64,18 +96,17 @@ class FirstPassage:
         rows = len(result) if gradient else 0
         slopes = Process(*(np.zeros((rows, *part.shape[1:])) for part in process))
 
-        def pairs(begin: int, end: int) -> bool:
-            two_options.log_densities(self.pairs, process, begin, end, result, slopes)
-            return True
+        def work(batch: _Batch, begin: int, end: int) -> bool:
+            batch.kernel(batch.paths, process, begin, end, result, slopes)
+            return not np.isnan(result[batch.paths.trial[begin:end]]).any()
 
-        def triples(begin: int, end: int) -> bool:
-            three_options.log_densities(
-                self.triples, process, begin, end, result, slopes, self.fineness, self.arms
-            )
-            return not np.isnan(result[self.triples.trial[begin:end]]).any()
-
-        if len(self.pairs.trial):
-            in_pieces(pairs, len(self.pairs.trial), smallest=768, largest=4096)
-        if len(self.triples.trial):
-            in_pieces(triples, len(self.triples.trial), smallest=8, largest=32)
+        for batch in self.batches:
+            in_pieces(partial(work, batch), len(batch.paths.trial), batch.smallest, batch.largest)
         return result, slopes
+
+
+def _first_looks(first: Integers, region: Integers, options: Integers, width: int) -> Integers:
+    looks = np.flatnonzero(region >= 0)
+    earliest = np.full((len(options), width), len(region))
+    np.minimum.at(earliest, (owners(first)[looks], region[looks] % width), looks)
+    return np.take_along_axis(earliest, options, axis=1)

@@ -9,7 +9,13 @@ from gazedrift.kernels import lattice_walk
 from gazedrift.kernels.compilation import allocating, compiled, kernel
 from gazedrift.kernels.lattice_plan import Stretch, plan, squared_distance
 from gazedrift.kernels.lattice_walk import Gaussian
-from gazedrift.kernels.paths import Paths, Process, from_kernel_units, to_kernel_units
+from gazedrift.kernels.paths import (
+    Paths,
+    Process,
+    fixation_count,
+    from_kernel_units,
+    to_kernel_units,
+)
 
 MOST_NODE_STEPS = 1e10  # a few seconds for one trial
 _MOST_ENERGY = 1e5  # Σ (1 + velocity²) variance; no plan for more could be afforded
@@ -34,7 +40,10 @@ def log_densities(
     """
     wanted = len(gradient.sigma) > 0
     for i in range(begin, end):
-        row, count = paths.trial[i], paths.first[i + 1] - paths.first[i]
+        row, count = paths.trial[i], fixation_count(paths, process, i)
+        if count == 0:
+            result[row] = -np.inf
+            continue
         velocity, variance = np.empty((count, 2)), np.empty((count, 1))
         by_velocity, by_variance = np.zeros((count, 2)), np.zeros((count, 1))
         to_kernel_units(paths, process, i, velocity, variance, 0)

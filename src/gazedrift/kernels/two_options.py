@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gazedrift.arrays import Floats, Integers
-from gazedrift.kernels import lanes, quadrature, sine_modes
+from gazedrift.kernels import collapse, lanes, quadrature, sine_modes
 from gazedrift.kernels.compilation import allocating, inlined, kernel
 from gazedrift.kernels.lanes import WIDTH, load, store
 from gazedrift.kernels.paths import (
+    COLLAPSE,
     Paths,
     Process,
+    final_bound,
+    fixation_count,
     from_kernel_units,
     most_fixations,
     to_kernel_units,
@@ -46,30 +49,48 @@ def log_densities(
     gradient: Process,
 ) -> None:
     """Write the log densities of paths `begin` to `end`, and `gradient` unless it is empty."""
-    wanted = len(gradient.sigma) > 0
-    first, most = paths.first, most_fixations(paths, begin, end)
+    wanted, most = len(gradient.sigma) > 0, most_fixations(paths, begin, end)
     work = sine_modes.workspace(most)
     velocity, variance = np.empty((most, WIDTH)), np.empty((most, WIDTH))
+    fixed = np.empty((2, most, WIDTH))
     slopes = _Slopes(np.zeros((most, WIDTH)), np.zeros((most, WIDTH)), np.zeros(WIDTH))
     start, side, log_flux = np.empty(WIDTH), np.empty(WIDTH), np.empty(WIDTH)
+    rate, by_rate = np.empty(WIDTH), np.empty(WIDTH)
     sigma, log_noise = 0.0, 0.0
 
     while begin < end:
-        count, size = first[begin + 1] - first[begin], 1
+        count, size = _count_if_possible(paths, process, begin), 1
+        if count == 0:
+            result[paths.trial[begin]] = -np.inf
+            begin += 1
+            continue
         while size < min(WIDTH, end - begin):
-            if first[begin + size + 1] - first[begin + size] != count:
+            if _count_if_possible(paths, process, begin + size) != count:
                 break
             size += 1
         for lane in range(WIDTH):
             i = begin + min(lane, size - 1)
+            row = paths.trial[i]
             to_kernel_units(paths, process, i, velocity, variance, lane)
             side[lane] = 1.0 if paths.options[i, 0] < paths.options[i, 1] else -1.0
-            start[lane] = side[lane] * process.bias[paths.trial[i]]
+            start[lane] = side[lane] * process.bias[row]
+            if process.dynamics.shape[1]:
+                rate[lane] = process.dynamics[row, COLLAPSE] / process.sigma[row] ** 2
 
-        solved = _by_modes(velocity, variance, count, start, wanted, work, log_flux, slopes)
-        if not solved:
-            _by_quadrature(velocity, variance, count, size, start, wanted, log_flux, slopes)
-        _restore_drift(velocity, variance, count, start, log_flux, slopes)
+        if process.dynamics.shape[1]:
+            falling = load(rate, 0)
+            bound, mean = collapse.straighten(
+                velocity, variance, count, load(start, 0), falling, fixed
+            )
+            _solve(fixed[0], fixed[1], count, size, start, wanted, work, log_flux, slopes)
+            store(log_flux, 0, load(log_flux, 0) + collapse.log_factor(bound, mean, falling))
+            by_start, by_falling = collapse.pull_back(
+                velocity, variance, count, bound, mean, falling, slopes.position, slopes.variance
+            )
+            store(slopes.start, 0, load(slopes.start, 0) + by_start)
+            store(by_rate, 0, by_falling)
+        else:
+            _solve(velocity, variance, count, size, start, wanted, work, log_flux, slopes)
 
         for lane in range(size):
             i, row = begin + lane, paths.trial[begin + lane]
@@ -78,12 +99,40 @@ def log_densities(
                 log_noise = math.log(sigma**2 / 8)
             result[row] = log_flux[lane] + log_noise
             if wanted:
-                gradient.bias[row] = side[lane] * (slopes.start[lane] - velocity[0, lane])
+                gradient.bias[row] = side[lane] * slopes.start[lane]
                 from_kernel_units(
                     paths, process, i, velocity, variance,
                     slopes.position, slopes.variance, lane, gradient,
                 )  # fmt: skip
+                if process.dynamics.shape[1]:
+                    gradient.dynamics[row, COLLAPSE] = by_rate[lane] / sigma**2
+                    gradient.sigma[row] -= 2 * by_rate[lane] * rate[lane] / sigma
         begin += size
+
+
+@inlined
+def _count_if_possible(paths: Paths, process: Process, i: int) -> int:
+    """The number of fixations, or 0 if the trial ends within the delay or after the bounds meet."""
+    if process.dynamics.shape[1] and final_bound(paths, process, i) < collapse.NARROWEST:
+        return 0
+    return fixation_count(paths, process, i)
+
+
+@allocating
+def _solve(
+    velocity: Floats,
+    variance: Floats,
+    count: int,
+    size: int,
+    start: Floats,
+    wanted: bool,
+    work: sine_modes.Workspace,
+    log_flux: Floats,
+    slopes: _Slopes,
+) -> None:
+    if not _by_modes(velocity, variance, count, start, wanted, work, log_flux, slopes):
+        _by_quadrature(velocity, variance, count, size, start, wanted, log_flux, slopes)
+    _restore_drift(velocity, variance, count, start, log_flux, slopes)
 
 
 @inlined
@@ -142,7 +191,8 @@ def _restore_drift(
     velocity: Floats, variance: Floats, count: int, start: Floats, log_flux: Floats, slopes: _Slopes
 ) -> None:
     """Apply Girsanov's factor, and turn each position into the derivative in that velocity."""
-    position, by_variance, _ = slopes
+    position, by_variance, by_start = slopes
+    store(by_start, 0, load(by_start, 0) - load(velocity, 0))
     before = load(start, 0)
     factor = load(velocity, count - 1) - load(velocity, 0) * before
     store(position, count - 1, lanes.spread(1.0))

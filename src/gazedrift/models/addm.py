@@ -1,8 +1,9 @@
-"""The attentional drift-diffusion model."""
+"""The attentional drift-diffusion model, and its variants."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, Literal
 
@@ -14,26 +15,36 @@ from gazedrift.arrays import Floats
 from gazedrift.data.data import Data
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, listed, unknown_name
-from gazedrift.kernels.first_passage import MOST_OPTIONS
-from gazedrift.kernels.paths import Process
-from gazedrift.models import addm_search
-from gazedrift.models.diffusion import DiffusionLikelihood
+from gazedrift.kernels.first_passage import Method
+from gazedrift.kernels.paths import ABSOLUTE, AVERAGE, DYNAMICS, NEXT, Process
+from gazedrift.models import addm_search, addm_text, lapses, regions, rules
+from gazedrift.models.diffusion import DiffusionLikelihood, require_finite_drift
 from gazedrift.models.parameters import Domain, as_arrays
-from gazedrift.models.protocol import Checked, Likelihood, Params, Repeatable, Search
+from gazedrift.models.protocol import LATER, Checked, Likelihood, Params, Repeatable, Search
+from gazedrift.models.rules import Rule
 
-_STOPPING = ("best_vs_next", "best_vs_average")
+# What each rule measures a lead against, and its own parameters
+_STOPPING = {
+    "best_vs_next": (NEXT, ()),
+    "best_vs_average": (AVERAGE, ()),
+    "msprt": (NEXT, ("softness",)),
+    "race": (ABSOLUTE, ("baseline",)),
+    "lca": (ABSOLUTE, ("baseline", "leak", "inhibition")),
+}
 _NOISE = Domain(1e-4, 1e3, "from 0.0001 to 1000 (per root millisecond; the papers have 0.02)", 0.02)
 _DOMAINS = {
-    "d": Domain(),
     "sigma": _NOISE,
     "sigma_option": _NOISE,
-    "theta": Domain(),
     "bias": Domain(-1 + 1e-6, 1 - 1e-6, "strictly between -1 and 1"),
     "lapse": Domain(0, 1, "from 0 to 1"),
+    "delay": Domain(0, 1e6, "from 0 to a million milliseconds"),
+    "softness": Domain(0, 100, "from 0 to 100"),
+    **dict.fromkeys(("collapse", "leak", "inhibition"), Domain(0, 1, "from 0 to 1, per ms")),
 }
+_VARIANTS = ("attention", "value", "attributes", "once_seen", "collapse", "delay", "blanks")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class ADDM:
     """The model of Krajbich, Armel & Rangel 2010 and Krajbich & Rangel 2011.
 
@@ -42,19 +53,36 @@ class ADDM:
 
     Parameters are `d`, `theta`, `sigma` (the noise of a difference between two options, or
     `sigma_option` for that of each), and optionally `lapse` and, for two options, `bias`.
+    Variants add their own; `parameters` lists them.
 
     Args:
-        stopping: Whether a lead is measured over the next best option or over the mean of the
-            others. The second can be simulated, but has no likelihood for more than two options.
+        stopping: "best_vs_next", "best_vs_average", "msprt" (with `softness`), "race" (with
+            `baseline`) or "lca" (with `baseline`, `leak` and `inhibition`).
+        attention: What gaze does: "multiplicative" (`theta`), "additive" (`bonus`), "both", or a
+            `gazedrift.rule`.
+        value: What an option is worth: "given", "referenced" (less `reference`), or a rule.
+        attributes: The attributes whose weighted sum is the value, if each has its own region.
+            Adds `phi`, and a `weight_` for each but the first.
+        once_seen: Whether an option has no drift until it is first looked at.
+        collapse: Whether the bound falls, by `collapse` per ms.
+        delay: Whether the evidence starts to move only after `delay` ms.
+        blanks: Whether time on no option is "paused" out of the trial, or adds "noise".
         bias: Whether fits estimate a head start for the first option.
         motor: How many ms at the end of each trial's gaze came after the decision.
         lapse_median: The median decision time of a lapse, in ms.
         lapse_log_sd: The standard deviation of its logarithm.
-        resolution: How much finer than the default the three-option lattice is. At 2, errors
-            are about 8 times smaller and take about 12 times as long.
+        resolution: How much finer than the default a lattice or an estimate is. At 2, it takes
+            about ten times as long.
     """
 
-    stopping: Literal["best_vs_next", "best_vs_average"] = "best_vs_next"
+    stopping: Literal["best_vs_next", "best_vs_average", "msprt", "race", "lca"] = "best_vs_next"
+    attention: str | Rule = field(default="multiplicative", metadata=LATER)
+    value: str | Rule = field(default="given", metadata=LATER)
+    attributes: tuple[str, ...] = field(default=(), metadata=LATER)
+    once_seen: bool = field(default=False, metadata=LATER)
+    collapse: bool = field(default=False, metadata=LATER)
+    delay: bool = field(default=False, metadata=LATER)
+    blanks: Literal["paused", "noise"] = field(default="paused", metadata=LATER)
     bias: bool = False
     motor: float = 0.0
     lapse_median: float = 1500.0
@@ -62,10 +90,22 @@ class ADDM:
     resolution: float = 1.0
 
     def __post_init__(self) -> None:
-        if self.stopping not in _STOPPING:
-            raise unknown_name("stopping rule", self.stopping, _STOPPING)
-        if not isinstance(self.bias, bool):
-            raise InputError("bias says whether to fit a bias. Give its value as a parameter.")
+        named = {
+            "stopping": _STOPPING, "attention": rules.ATTENTION, "value": rules.VALUE,
+            "blanks": ("paused", "noise"),
+        }  # fmt: skip
+        for name, known in named.items():
+            value = getattr(self, name)
+            if isinstance(value, Rule) and name in ("attention", "value"):
+                continue
+            if callable(value):
+                raise InputError(f"Wrap a function as {name}=gazedrift.rule(function, ...).")
+            if value not in list(known):
+                raise unknown_name(f"{name} rule", value, known)
+        for name in ("bias", "collapse", "delay", "once_seen"):
+            if not isinstance(getattr(self, name), bool):
+                advice = " Give its value as a parameter." * (name != "once_seen")
+                raise InputError(f"{name} says whether the model has one: True or False.{advice}")
         limits = {
             "motor": (0, 1e6),
             "lapse_median": (1, 1e6),
@@ -76,49 +116,110 @@ class ADDM:
             value = getattr(self, name)
             if not isinstance(value, Real) or not low <= float(value) <= high:
                 raise InputError(f"{name} must be from {low:g} to {high:g}, not {value!r}.")
+        names = self.attributes
+        if not isinstance(names, list | tuple) or len(names) == 1 or len(set(names)) < len(names):
+            raise InputError(f"attributes must list two or more different names, not {names!r}.")
+        object.__setattr__(self, "attributes", tuple(map(str, names)))
+        if clash := set(self.columns) & {*self.parameters, *rules.GIVEN}:
+            raise InputError(f"{min(clash)} cannot name both a column and a part of the model.")
+        if self.collapse and self.method.against == ABSOLUTE:
+            raise InputError(f"collapse cannot go with {self.stopping}: baseline plays its part.")
+
+    def __repr__(self) -> str:
+        changed = [each.name for each in fields(self) if getattr(self, each.name) != each.default]
+        return f"ADDM({', '.join(f'{name}={getattr(self, name)!r}' for name in changed)})"
 
     @property
     def takes(self) -> type[Data]:
         return Data
 
+    @property
+    def variants(self) -> list[str]:
+        """The settings that give it other parameters or paths than the papers' model has."""
+        changed = [name for name in _VARIANTS if getattr(self, name) != getattr(ADDM, name)]
+        changed += ["stopping"] * bool(_STOPPING[self.stopping][1])
+        return [f"{name}={getattr(self, name)!r}" for name in changed]
+
+    @property
+    def rules(self) -> tuple[Rule, Rule]:
+        """For value, and for attention."""
+        value, attention = self.value, self.attention
+        return (
+            rules.VALUE[value] if isinstance(value, str) else value,
+            rules.ATTENTION[attention] if isinstance(attention, str) else attention,
+        )
+
+    @cached_property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of those that must be given or fitted. `lapse` and `bias` are optional."""
+        value, attention = self.rules
+        names = ["d", "sigma", *attention.parameters, *value.parameters]
+        names += ["phi", *rules.weights_of(self.attributes)] * bool(self.attributes)
+        names += [*_STOPPING[self.stopping][1], *["collapse"] * self.collapse]
+        return tuple(dict.fromkeys(names + ["delay"] * self.delay))
+
+    @property
+    def columns(self) -> list[str]:
+        """What it needs of each option, besides its value."""
+        return [*self.attributes, *(name for each in self.rules for name in each.columns)]
+
+    @property
+    def method(self) -> Method:
+        against, own = _STOPPING[self.stopping]
+        return Method(against, "softness" in own, self.collapse, self.once_seen, self.resolution)
+
     def with_motor(self, milliseconds: float) -> "ADDM":
         return replace(self, motor=milliseconds)
 
-    def process(self, params: Mapping[str, Any], values: Any) -> Process:
-        """The drift table, noise and start of each trial, in `jax.numpy`."""
+    def with_resolution(self, resolution: float) -> "ADDM":
+        return replace(self, resolution=resolution)
+
+    def process(self, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Process:
+        """Each trial's drift table, noise, start and dynamics, from `TrialArrays.inputs`."""
+        count, options = inputs["value"].shape
 
         def per_trial(value: Any) -> Any:
-            return jnp.broadcast_to(jnp.asarray(value, values.dtype), len(values))
+            return jnp.broadcast_to(jnp.asarray(value, inputs["value"].dtype), count)
 
-        d, theta = (per_trial(params[name])[:, None, None] for name in ("d", "theta"))
-        attention = jnp.where(jnp.eye(values.shape[1], dtype=bool), 1.0, theta)
+        looked = np.tile(np.eye(options, dtype=bool), (len(self.attributes) or 1, 1))
+        known = {name: per_trial(x)[:, None, None] for name, x in params.items()}
+        known |= {name: x[:, None, :] for name, x in inputs.items()} | {"looked": looked}
+        if self.attributes:
+            known["value"] = rules.weighted_sum(self.attributes, known, options)
+        for each in self.rules:
+            known["value"] = each(known)
+        drift = jnp.broadcast_to(known["d"] * known["value"], (count, *looked.shape))
+        if self.blanks == "noise":  # the last region
+            drift = jnp.pad(drift, ((0, 0), (0, 1), (0, 0)))
+        if "baseline" in self.parameters:
+            drift += known["baseline"]
+
         sigma = params["sigma"] if "sigma" in params else math.sqrt(2) * params["sigma_option"]
-        drift = d * attention * values[:, None, :]
-        return Process(drift, per_trial(sigma), per_trial(params.get("bias", 0.0)))
+        dynamics = jnp.zeros((count, 0), drift.dtype)
+        if set(DYNAMICS) & set(self.parameters):
+            dynamics = jnp.stack([per_trial(params.get(name, 0.0)) for name in DYNAMICS], axis=1)
+        return Process(drift, per_trial(sigma), per_trial(params.get("bias", 0.0)), dynamics)
 
     def log_guess(self, trials: TrialArrays) -> Floats:
-        """The log density of each trial if it is a lapse: any option, at a log-normal time."""
-        time = trials.decision_time
-        time = np.where(time > 0, time, self.lapse_median)
-        deviation = np.log(time / self.lapse_median) / self.lapse_log_sd
-        spread = time * self.lapse_log_sd * math.sqrt(2 * math.pi) * trials.offered.sum(axis=1)
-        return np.asarray(-0.5 * deviation**2 - np.log(spread))
+        return lapses.log_guess(trials, self.lapse_median, self.lapse_log_sd)
 
-    def can_fit(self, data: Data) -> bool:
-        return bool((data.arrays.offered.sum(axis=1) <= MOST_OPTIONS).all())
+    def view(self, data: Data, trials: TrialArrays) -> TrialArrays:
+        """These trials with the model's columns, and their gaze on its regions."""
+        trials = regions.with_columns(data, trials, self.columns)
+        if any(isinstance(each, Rule) for each in (self.value, self.attention)):
+            require_finite_drift(self, data, trials, addm_search.ordinary(self))
+        if self.attributes:
+            trials = regions.with_attributes(data, trials, self.attributes)
+        return regions.with_blanks(data, trials) if self.blanks == "noise" else trials
 
     def likelihood(self, data: Data) -> Likelihood:
         trials = data.arrays
         if self not in trials.derived:
-            sizes = trials.offered.sum(axis=1)
-            if not self.can_fit(data):
-                raise InputError(
-                    f"The likelihood covers two or three options, but the trial with "
-                    f"{data.describe_trial(int(sizes.argmax()))} offers {sizes.max()}."
-                )
-            if sizes.max() > 2 and self.stopping != "best_vs_next":
-                raise InputError(f"{self.stopping} can be simulated, but has no likelihood yet.")
-            trials.derived[self] = DiffusionLikelihood(self, trials.without_last(self.motor))
+            seen = self.view(data, trials)
+            made = DiffusionLikelihood(self, seen.without_last(self.motor))
+            if seen is not trials:  # it rests on columns whose edits `arrays` does not notice
+                return made
+            trials.derived[self] = made
         likelihood: Likelihood = trials.derived[self]
         return likelihood
 
@@ -137,12 +238,20 @@ class ADDM:
 
         return addm_predictions(self, data, params, repeats, seed, gaze)
 
+    @cached_property
+    def _domains(self) -> dict[str, Domain]:
+        names, ordinary = (*self.parameters, "sigma_option", "bias", "lapse"), addm_search.ordinary
+        return {name: _DOMAINS.get(name) or Domain(ordinary=ordinary(self)[name]) for name in names}
+
     def check(self, params: Params, trials: TrialArrays, complete: bool) -> Checked:
-        checked = as_arrays(params, _DOMAINS, len(trials.choice))
+        for name in params if isinstance(params, Mapping) else ():
+            if name in addm_text.SETTING_OF and name not in self.parameters:
+                raise InputError(f"{self} has no {name}. That needs {addm_text.SETTING_OF[name]}.")
+        checked = as_arrays(params, self._domains, len(trials.choice))
         if "sigma" in checked and "sigma_option" in checked:
             raise InputError("Give sigma or sigma_option, not both: sigma is √2 sigma_option.")
-        given = {name.removesuffix("_option") for name in checked}
-        if complete and (missing := [n for n in ("d", "sigma", "theta") if n not in given]):
+        given = {*checked, *["sigma"] * ("sigma_option" in checked)}
+        if complete and (missing := [name for name in self.parameters if name not in given]):
             raise InputError(f"The parameters lack {listed(missing)}.")
         biased = checked["bias"] != 0 if "bias" in checked else self.bias and not complete
         if np.any(biased) and np.any(biased & (trials.offered.sum(axis=1) > 2)):
@@ -151,67 +260,44 @@ class ADDM:
 
     def guard(self, params: Mapping[str, Any], trials: TrialArrays) -> tuple[dict[str, Any], Any]:
         """`check` for traced values: returns stand-ins for invalid ones, and which are valid."""
-        self.check({name: _DOMAINS.get(name, Domain()).ordinary for name in params}, trials, True)
+        domains = self._domains
+        self.check({name: domains.get(name, Domain()).ordinary for name in params}, trials, True)
         valid = (params.get("bias", 0.0) == 0) | (trials.offered.sum(axis=1) == 2)
         for name, value in params.items():
-            valid &= _DOMAINS[name].holds(value)
-        return {
-            name: jnp.where(valid, x, _DOMAINS[name].ordinary) for name, x in params.items()
-        }, valid
+            valid &= domains[name].holds(value)
+        safe = {name: jnp.where(valid, x, domains[name].ordinary) for name, x in params.items()}
+        return safe, valid
 
     def searches(self, trials: TrialArrays, fixed: Checked) -> list[Search]:
-        settled = {name.removesuffix("_option") for name in fixed}
-        if not self.bias:
-            settled.add("bias")
-        return [each for each in addm_search.searches(trials, fixed) if each.name not in settled]
+        settled = {*fixed, *["sigma"] * ("sigma_option" in fixed), *["bias"] * (not self.bias)}
+        found = addm_search.searches(self, trials, fixed)
+        return [each for each in found if each.name not in settled]
 
     def observes(self) -> str:
-        return f"choices and decision times with motor = {self.motor:g}"
+        time = "response" if self.blanks == "noise" else "decision"
+        return f"choices and {time} times with motor = {self.motor:g}"
 
     def in_full(self, params: Mapping[str, Any]) -> tuple["ADDM", dict[str, Any]]:
-        full = {"bias": 0.0, **params}
+        model = replace(
+            self,
+            stopping="lca" if self.stopping == "race" else self.stopping,
+            attention="both" if isinstance(self.attention, str) else self.attention,
+            value="referenced" if isinstance(self.value, str) else self.value,
+            collapse=self.method.against != ABSOLUTE,
+            delay="delay" not in self.columns,
+            bias=True,
+        )
+        added = [name for name in model.parameters if name not in self.parameters]
+        full = {"bias": 0.0, **{name: float(name == "theta") for name in added}, **params}
         if "sigma_option" in full:
             full["sigma"] = math.sqrt(2) * full.pop("sigma_option")
-        return replace(self, bias=True), full
-
-    def conventions_of_time(self) -> list[str]:
-        motor = f", less the last {self.motor:g} ms (motor)" if self.motor else " (motor = 0)"
-        return [
-            "Time is continuous and in ms, and the bound is 1.",
-            "sigma is the noise of the difference between two options' evidence.",
-            f"The decision time is the sum of the fixations{motor}.",
-            f"A lapse is a random choice at a log-normal time (median {self.lapse_median:g} ms, "
-            f"log SD {self.lapse_log_sd:g}).",
-        ]
+        return model, full
 
     def conventions(self, data: Data) -> list[str]:
-        lines = [
-            *self.conventions_of_time(),
-            "theta depends on where the value scale has its zero, and is not confined to [0, 1].",
-        ]
-        if len(data.options) > 2:
-            lines.insert(2, "sigma_option, sigma / √2, is each option's, as the 2011 paper prints.")
-        if self.bias:
-            order = listed(data.options, "then")
-            lines.append(f"A positive bias favours the first option on offer ({order}).")
-        return lines
+        return addm_text.conventions(self, data)
 
     def cautions(self, data: Data, fixed: Checked) -> list[str]:
-        trials = data.arrays
-        values, lines = trials.values[trials.offered], addm_search.out_of_scale(trials, fixed)
-        if (negative := np.mean(values < 0)) >= 0.1:
-            centred = abs(values.mean()) < 0.25 * values.std()
-            finding = "are centred on 0" if centred else f"are negative in {negative:.0%} of cases"
-            lines.append(
-                f"The values {finding}. theta multiplies values, so it depends on the scale's "
-                "zero: centring pushes it towards 1. Use a scale on which 0 means indifference."
-            )
-        if ignored := list(np.array(data.options)[trials.ignored]):
-            lines.append(
-                f"Nobody looks at or chooses {listed(ignored)}. Every value_ column counts as an "
-                "option, so rename any that is a covariate."
-            )
-        return lines
+        return addm_text.cautions(self, data, fixed)
 
     def equivalents(self, data: Data, table: pd.DataFrame) -> pd.DataFrame:
         if len(data.options) == 2:

@@ -4,24 +4,72 @@ Everything scales with the values and the times, so a fit takes the same steps i
 """
 
 import math
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gazedrift.arrays import Floats
 from gazedrift.data.trial_arrays import TrialArrays
+from gazedrift.models import rules
+from gazedrift.models.diffusion import process_on_host
 from gazedrift.models.links import Link
 from gazedrift.models.protocol import Checked, Search
+
+if TYPE_CHECKING:
+    from gazedrift.models.addm import ADDM
 
 MOST_LAPSES = 0.25
 _TOO_FEW = "There are probably too few trials. Fit more trials together, or fix a parameter."
 
 
-def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
-    time = trials.decision_time
-    trials, time = trials.take(np.flatnonzero(time > 0)), time[time > 0]
-    offered, values = trials.offered, np.nan_to_num(trials.values)
+def ordinary(model: "ADDM") -> dict[str, float]:
+    """Values at which gaze does nothing, and a user's parameters are at their starts."""
+    ones = ("d", "sigma", "theta", "phi", *rules.weights_of(model.attributes))
+    own = {free.name: free.start for each in model.rules for free in each.own}
+    return {name: float(name in ones) for name in model.parameters} | own
+
+
+def searches(model: "ADDM", trials: TrialArrays, fixed: Checked) -> list[Search]:
+    """For each of the model's parameters, and for bias and lapse."""
+    weights = _weights(model, trials)
+    if model.columns or isinstance(model.value, rules.Rule):
+        params = ordinary(model) | {each.name: each.start for each in weights}
+        params |= {name: float(x.mean()) for name, x in fixed.items() if name in params}
+        params |= {name: 1.0 for name in ("d", "theta", "phi") if name in params}
+        params |= {name: 0.0 for name in ("bonus", "baseline") if name in params}
+        arrays = {name: np.asarray(x) for name, x in params.items()}
+        worth = process_on_host(model, arrays, trials.inputs).drift.diagonal(0, 1, 2)
+        trials = replace(trials, values=np.where(trials.offered, worth, np.nan))
+    trials = trials.take(np.flatnonzero(trials.decision_time > 0))
+    found = _of_the_papers(trials, fixed)
+    found += [*weights, *_of_variants(model, trials, fixed, {each.name: each for each in found})]
+    found += [_of_user(free) for each in model.rules for free in each.own]
+    by_name = {each.name: each for each in found}
+    return [by_name[name] for name in (*model.parameters, "bias", "lapse")]
+
+
+def _regressed(trials: TrialArrays, evidence: list[Floats], rcond: float | None = 1e-6) -> Floats:
+    """Regress where each trial ended, with the choice 1 ahead, on what its drift added up to."""
+    offered, time = trials.offered, np.maximum(trials.decision_time, 1e-9)
+
+    def centred(part: Floats) -> Floats:
+        mean = (part * offered).sum(axis=1, keepdims=True) / offered.sum(axis=1, keepdims=True)
+        return np.asarray(((part - mean) / np.sqrt(time)[:, None])[offered])
+
+    chosen = (trials.choice[:, None] == np.arange(offered.shape[1])) & (time > 1e-9)[:, None]
+    return np.linalg.lstsq(np.column_stack([*map(centred, evidence)]), centred(chosen), rcond)[0]
+
+
+def _size(values: Floats) -> float:
+    return math.sqrt(np.nanmean(values**2)) or 1.0
+
+
+def _of_the_papers(trials: TrialArrays, fixed: Checked) -> list[Search]:
+    time, values = trials.decision_time, np.nan_to_num(trials.values)
     # The d at which a typical value alone would reach the bound in a typical time
     typical = float(np.median(time))
-    unit = 1 / (typical * (math.sqrt(np.mean(values[offered] ** 2)) or 1.0))
+    unit = 1 / (typical * _size(trials.values))
 
     # The same for a typical difference, which is far larger if all values share a large offset
     spread = float(np.mean(np.nanstd(trials.values, axis=1)))
@@ -31,18 +79,12 @@ def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
     room = min(len(time) / 8, 100)
     fastest, widest = 3 * unit * (1 + room) + contrast * room, min(2 + 2 * room, 10)
 
-    # Regress where each trial ended, with the choice 1 ahead, on what its drift had added up to.
-    def centred(evidence: np.ndarray) -> np.ndarray:
-        mean = evidence.sum(axis=1, keepdims=True) / offered.sum(axis=1, keepdims=True)
-        return np.asarray(((evidence - mean) / np.sqrt(time)[:, None])[offered])
-
     dwell = trials.dwell()
-    attended, ignored = centred(values * dwell), centred(values * (time[:, None] - dwell))
-    ended = centred(np.eye(values.shape[1])[trials.choice])
-    both = np.linalg.lstsq(np.column_stack([attended, ignored]), ended, rcond=1e-6)[0]
+    attended, ignored = values * dwell, values * (time[:, None] - dwell)
+    both = _regressed(trials, [attended, ignored])
     theta = float(np.clip(both[1] / both[0], -0.5, 1.5)) if both[0] > 0 else 0.5
     summed = attended + float(np.mean(fixed.get("theta", theta))) * ignored
-    d = float(np.linalg.lstsq(summed[:, None], ended, rcond=None)[0][0])
+    d = float(_regressed(trials, [summed], None)[0])
     d = float(np.clip(d, 0.05 * unit, min(3 * max(unit, contrast), fastest)))
     sigma = max(0.8 / math.sqrt(typical), 0.002)
     quietest = sigma / min(1 + room, 10)
@@ -84,11 +126,87 @@ def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
     ]  # fmt: skip
 
 
-def out_of_scale(trials: TrialArrays, fixed: Checked) -> list[str]:
-    """A warning for each fixed parameter that is ten times off what these trials suggest."""
-    if not {"d", "sigma", "sigma_option"} & set(fixed):
+def _of_variants(
+    model: "ADDM", trials: TrialArrays, fixed: Checked, plain: dict[str, Search]
+) -> list[Search]:
+    time, size, theta = trials.decision_time, _size(trials.values), plain["theta"]
+    typical, mean = float(np.median(time)), float(np.nanmean(trials.values))
+    rate, d = 1 / typical, float(np.mean(fixed.get("d", plain["d"].start)))
+    far = theta.high * size + abs(mean)
+    bonus = 0.0 if "theta" in model.parameters else (1 - theta.start) * mean
+    crowd = float(trials.offered.sum(axis=1).mean())
+    late = "That is the median decision time. Check for very short trials, or fix delay."
+    return [
+        replace(
+            theta, name="bonus", start=bonus, scale=2 * size, low=-far, high=far,
+            at_low=theta.at_low.replace("theta", "bonus"),
+            at_high=theta.at_high.replace("theta", "bonus"), link=Link("identity", 0.0, size),
+        ),
+        Search(
+            "reference", 0.0, 4 * size, -2 * far, 2 * far, _TOO_FEW, _TOO_FEW,
+            needs="with multiplicative gaze and a theta other than 1",
+            link=Link("identity", 0.0, size),
+        ),
+        replace(theta, name="phi", start=0.8, at_low=_TOO_FEW, at_high=_TOO_FEW),
+        Search(
+            "softness", 0.15, 1.0, 0.02, 2.0, needs="with three or more options",
+            link=Link("log", 0.2, 1.0),
+        ),
+        Search(
+            "baseline", 0.6 * rate - d * mean * (1 + theta.start) / 2, 2 * rate + d * size,
+            -20 * (rate + d * size), 20 * (rate + d * size), _TOO_FEW, _TOO_FEW,
+            link=Link("identity", 0.0, rate + d * size),
+        ),
+        Search(
+            "leak", 0.2 * rate, 2 * rate, 0.0, 6 * rate, needs="of varied length",
+            link=Link("log", 0.5 * rate, 1.0),
+        ),
+        Search(
+            "inhibition", 0.2 * rate / crowd, 4 * rate / crowd, 0.0, 12 * rate / crowd,
+            needs="of varied length", link=Link("log", rate / crowd, 1.0),
+        ),
+        Search(
+            "collapse", 0.1 / time.max(), rate / 2, 0.0, rate, at_high=_TOO_FEW,
+            needs="of varied length", link=Link("log", 0.05 * rate, 1.0),
+        ),
+        Search(
+            "delay", min(0.1 * typical, 0.5 * time.min()), typical / 2, 0.0, typical, at_high=late,
+            needs="of varied length", link=Link("log", 0.1 * typical, 1.0),
+        ),
+    ]  # fmt: skip
+
+
+def _weights(model: "ADDM", trials: TrialArrays) -> list[Search]:
+    if not model.attributes:
         return []
-    suggested = {search.name: search for search in searches(trials, {})}
+    columns = [trials.columns[name] for name in model.attributes]
+    sizes = np.array([_size(each) for each in columns])
+    time = trials.decision_time[:, None]
+    slopes = _regressed(trials, [np.nan_to_num(each) / _size(each) * time for each in columns])
+    starts = np.clip(slopes / slopes[0], -5, 5) if slopes[0] > 0 else np.ones(len(sizes))
+    first = f"{model.attributes[0]} hardly counts. List first an attribute of which more is better."
+    return [
+        Search(
+            name, start * unit, 3 * unit, -30 * unit, 30 * unit, first, first,
+            needs="with attributes that vary apart", link=Link("identity", 0.0, 2 * unit),
+        )
+        for name, start, unit in zip(
+            rules.weights_of(model.attributes), starts[1:], sizes[0] / sizes[1:], strict=True
+        )
+    ]  # fmt: skip
+
+
+def _of_user(free: rules.Free) -> Search:
+    name, start, low, high = free
+    widen = "Widen the limits that you gave it, if values beyond them make sense."
+    link = Link("logit", start, 1.5, low, high)
+    return Search(name, start, (high - low) / 2, low, high, widen, widen, "in which it matters",
+                  link=link)  # fmt: skip
+
+
+def out_of_scale(model: "ADDM", trials: TrialArrays, fixed: Checked) -> list[str]:
+    """A warning for each fixed parameter that is ten times off what these trials suggest."""
+    suggested = {search.name: search for search in searches(model, trials, {})}
     sigma = suggested["sigma"].start
     usual = {"d": (0, 10 * suggested["d"].scale), "sigma": (sigma / 10, 10 * sigma)}
     return [

@@ -14,7 +14,7 @@ from gazedrift.kernels.paths import Process
 def directional(slopes: Process, change: Process) -> jax.Array:
     """The change in each trial's log density that a change in its process makes."""
     terms = [
-        (slope * part).reshape(len(slope), -1).sum(axis=1)
+        (slope * part).sum(axis=tuple(range(1, part.ndim)))
         for slope, part in zip(slopes, change, strict=True)
     ]
     return jnp.asarray(sum(terms))

@@ -10,10 +10,13 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Floats, Integers
+from gazedrift.data.data import Data
 from gazedrift.data.trial_arrays import TrialArrays
-from gazedrift.kernels.first_passage import FirstPassage
+from gazedrift.errors import InputError
+from gazedrift.kernels.first_passage import FirstPassage, Method
 from gazedrift.kernels.paths import Process
 from gazedrift.models.binding import bind, directional
+from gazedrift.models.lapses import mixed
 from gazedrift.models.protocol import Checked, Params, Search, TrialBeyondLimits
 
 
@@ -24,9 +27,11 @@ class DiffusionModel(Protocol):
     def motor(self) -> float: ...
 
     @property
-    def resolution(self) -> float: ...
+    def method(self) -> Method: ...
 
-    def process(self, params: Mapping[str, Any], values: Any) -> Process: ...
+    def with_resolution(self, resolution: float) -> "DiffusionModel": ...
+
+    def process(self, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Process: ...
 
     def log_guess(self, trials: TrialArrays) -> Floats: ...
 
@@ -78,7 +83,7 @@ class DiffusionLikelihood:
             padded = self._pad(params)
             result, _ = self._kernels(padded, gradient=False)
             if "lapse" in params and params["lapse"].any():
-                result = np.array(_mixed(result, padded["lapse"], *self._on_device[1:]))
+                result = np.array(mixed(result, padded["lapse"], *self._on_device[1:]))
         return result[: self._count]
 
     def loglik_and_score(self, params: Checked) -> tuple[Floats, Checked]:
@@ -91,25 +96,25 @@ class DiffusionLikelihood:
             }
 
     def traced(self, params: Mapping[str, Any]) -> Any:
-        values, log_guess, used = self._constants
+        inputs, log_guess, used = self._constants
         safe, valid = self._model.guard(params, self._trials)
-        density = bind(self._first_passage)(self._model.process(safe, jnp.asarray(values)))
-        return jnp.where(valid, _mixed(density, safe.get("lapse", 0.0), log_guess, used), jnp.nan)
+        process = self._model.process(safe, jax.tree.map(jnp.asarray, inputs))
+        density = bind(self._first_passage)(process)
+        return jnp.where(valid, mixed(density, safe.get("lapse", 0.0), log_guess, used), jnp.nan)
 
     @cached_property
     def _first_passage(self) -> FirstPassage:
-        trials, resolution = self._trials, self._model.resolution
+        trials, method = self._trials, self._model.method
         return FirstPassage.of(
-            trials.offered, trials.choice, trials.first, trials.gaze, trials.duration,
-            fineness=resolution, arms=resolution ** (1 / 3),
-        )  # fmt: skip
+            trials.offered, trials.choice, trials.first, trials.gaze, trials.duration, method
+        )
 
     @cached_property
-    def _constants(self) -> tuple[Floats, Floats, np.ndarray]:
-        return np.nan_to_num(self._trials.values), self._model.log_guess(self._trials), self._used
+    def _constants(self) -> tuple[dict[str, Floats], Floats, np.ndarray]:
+        return self._trials.inputs, self._model.log_guess(self._trials), self._used
 
     @cached_property
-    def _on_device(self) -> tuple[jax.Array, ...]:
+    def _on_device(self) -> tuple[Any, ...]:
         return tuple(jax.device_put(self._pad(self._constants), jax.devices("cpu")[0]))
 
     def _pad(self, arrays: Any) -> Any:
@@ -124,21 +129,37 @@ class DiffusionLikelihood:
         density, slopes = self._first_passage(
             _process(self._model, params, self._on_device[0]), gradient
         )
-        if not np.isfinite(density).all():
+        if not (density < np.inf).all():
             raise TrialBeyondLimits(
-                int(np.argmin(np.isfinite(density))),
+                int(np.argmin(density < np.inf)),
                 "Drift over noise is too large, or the noise too large for so long a trial. Check "
                 "that d and sigma are per millisecond (see convert_units), and suit the values.",
             )
         return density, slopes
 
 
-def process_on_host(model: DiffusionModel, params: Checked, values: Floats) -> Process:
-    count = len(values)
+def process_on_host(model: DiffusionModel, params: Checked, inputs: Checked) -> Process:
+    count = len(inputs["value"])
     rows = np.minimum(np.arange(_padded_size(count)), count - 1)
-    padded = {name: x[rows] if np.ndim(x) else x for name, x in params.items()}
+    padded = jax.tree.map(lambda x: x[rows] if np.ndim(x) else x, (params, inputs))
     with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
-        return Process(*(np.array(x)[:count] for x in _process(model, padded, values[rows])))
+        return Process(*(np.array(x)[:count] for x in _process(model, *padded)))
+
+
+def require_finite_drift(
+    model: DiffusionModel, data: Data, trials: TrialArrays, params: Mapping[str, float]
+) -> None:
+    """Try a user's rules out, so that a fault in them is named before any fit begins."""
+    try:
+        drift = process_on_host(model, jax.tree.map(np.asarray, params), trials.inputs).drift
+    except (jax.errors.JAXTypeError, TypeError) as error:
+        raise InputError(
+            "A rule gets whole arrays, so write it with jax.numpy (jnp.exp, jnp.where), and not "
+            f"with math, numpy or if. It raised: {str(error).splitlines()[0]}"
+        ) from error
+    if not (finite := np.isfinite(drift).all(axis=(1, 2))).all():
+        trial = data.describe_trial(int(finite.argmin()))
+        raise InputError(f"At its starting values, a rule gives no number for {trial}.")
 
 
 def _padded_size(count: int) -> int:
@@ -148,18 +169,8 @@ def _padded_size(count: int) -> int:
 
 
 @partial(jax.jit, static_argnums=0)
-def _process(model: DiffusionModel, params: Checked, values: jax.Array) -> Process:
-    return model.process(params, values)
-
-
-@jax.jit
-def _mixed(density: Any, lapse: Any, log_guess: Any, used: Any) -> jax.Array:
-    # At lapse = 0 the derivative, guess / density, can be too large for a float, and is capped.
-    cap = 0.4 * np.log(jnp.finfo(density.dtype).max)
-    scale = jax.lax.stop_gradient(jnp.where(lapse > 0, jnp.maximum(density, log_guess), density))
-    guess = jnp.exp(jnp.minimum(log_guess - scale, cap))
-    mixture = (1 - lapse) * jnp.exp(density - scale) + lapse * guess
-    return jnp.where(used, scale + jnp.log(mixture), 0.0)
+def _process(model: DiffusionModel, params: Checked, inputs: Any) -> Process:
+    return model.process(params, inputs)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -168,16 +179,16 @@ def _chained(
     params: Checked,
     density: Floats,
     slopes: Process,
-    values: jax.Array,
+    inputs: Any,
     log_guess: jax.Array,
     used: jax.Array,
 ) -> tuple[jax.Array, dict[str, jax.Array]]:
     """Carry the kernels' derivatives through to each parameter, trial by trial."""
 
     def loglik(params: Checked) -> jax.Array:
-        change = jax.tree.map(lambda x: x - jax.lax.stop_gradient(x), model.process(params, values))
+        change = jax.tree.map(lambda x: x - jax.lax.stop_gradient(x), model.process(params, inputs))
         moved = density + directional(slopes, change)
-        return jnp.asarray(_mixed(moved, params.get("lapse", 0.0), log_guess, used))
+        return jnp.asarray(mixed(moved, params.get("lapse", 0.0), log_guess, used))
 
     result, derivative = jax.linearize(loglik, params)
     return result, {

@@ -146,7 +146,7 @@ class Simulator:
 
     def run(self, repeats: range, paths: bool = False) -> Data:
         offered, rules = self.trials.offered, rules_of(self.model, paths)
-        process = process_on_host(self.model, self.params, np.nan_to_num(self.trials.values))
+        process = process_on_host(self.model, self.params, self.trials.inputs)
         rows = np.tile(np.arange(len(offered)), len(repeats))
         size = _BLOCK // 64 if paths else _BLOCK
         blocks: dict[int, Block] = {}
@@ -184,7 +184,7 @@ class Simulator:
         values = self.trials.values[rows[padded]]
         own = {name: x[padded] for name, x in params.items()}
         shared = {name: x[rows[padded]] if x.ndim else x for name, x in self.params.items()}
-        process = process_on_host(self.model, shared | own, np.nan_to_num(values))
+        process = process_on_host(self.model, shared | own, {"value": np.nan_to_num(values)})
         tables = self._tables_of(rows)
         block = simulate_block(
             rng, process, own.get("lapse", self.lapse[rows]), ~np.isnan(values), tables,

@@ -6,7 +6,12 @@ from gazedrift.errors import unknown_name
 from gazedrift.models.protocol import Params
 
 _MILLISECONDS = {"ms": 1.0, "10ms": 10.0, "s": 1000.0}
-_POWERS = {"d": 1.0, "sigma": 0.5, "sigma_option": 0.5, "theta": 0.0, "lapse": 0.0, "bias": 0.0}
+_POWERS = {
+    **dict.fromkeys(("d", "baseline", "leak", "inhibition", "collapse"), 1.0),
+    **dict.fromkeys(("sigma", "sigma_option"), 0.5),
+    **dict.fromkeys(("theta", "lapse", "bias", "bonus", "reference", "phi", "softness"), 0.0),
+    "delay": -1.0,
+}
 
 
 def convert_units(params: Params, source: str = "ms", target: str = "ms") -> Params:
@@ -20,8 +25,8 @@ def convert_units(params: Params, source: str = "ms", target: str = "ms") -> Par
     ratio = _MILLISECONDS[target] / _MILLISECONDS[source]
     converted = {}
     for name, value in params.items():
-        if name not in _POWERS:
+        if name not in _POWERS and not str(name).startswith("weight_"):
             raise unknown_name("parameter", name, _POWERS)
-        scaled = np.asarray(value, float) * ratio ** _POWERS[name]
+        scaled = np.asarray(value, float) * ratio ** _POWERS.get(name, 0.0)
         converted[name] = scaled if scaled.ndim else float(scaled)
     return converted

@@ -12,10 +12,11 @@ from scipy.special import expit
 
 from gazedrift.arrays import Floats, Integers, boundaries
 from gazedrift.data.trial_arrays import TrialArrays
-from gazedrift.errors import InputError, counted, unknown_name
+from gazedrift.errors import InputError, counted, listed, unknown_name
 from gazedrift.kernels.learning import P
 from gazedrift.kernels.paths import Process
 from gazedrift.models.addm import ADDM
+from gazedrift.models.addm_text import conventions_of_time
 from gazedrift.models.diffusion import DiffusionLikelihood
 from gazedrift.models.protocol import Checked, Likelihood, Params, Search, TrialBeyondLimits
 from gazedrift.two_step.history import History, slots
@@ -48,6 +49,8 @@ class HybridADDM(Learner):
         super().__post_init__()
         if not isinstance(self.addm, ADDM) or self.addm.bias:
             raise InputError("addm must be a gazedrift.ADDM(...) without bias. p plays that part.")
+        if self.addm.variants:
+            raise InputError(f"HybridADDM cannot take an aDDM with {listed(self.addm.variants)}.")
 
     @property
     def motor(self) -> float:
@@ -92,7 +95,7 @@ class HybridADDM(Learner):
         return [
             *super().conventions(data),
             "Both stages are decided by one aDDM on the learned values, stickiness included.",
-            *self.addm.conventions_of_time(),
+            *conventions_of_time(self.addm),
             f"For {counted(unwatched, 'choice')} with no gaze on a symbol, only the choice counts: "
             "a softmax with beta = d (1 + theta) / sigma², as if attention were shared equally.",
         ]
@@ -113,8 +116,9 @@ def implied_beta(params: Mapping[str, Any]) -> Any:
 class _OnLearnedValues(ADDM):
     """Takes the values as parameters, so that they get gradients too."""
 
-    def process(self, params: Mapping[str, Any], values: Any) -> Process:
-        return super().process(params, jnp.stack([params[name] for name in _VALUES], axis=1))
+    def process(self, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Process:
+        values = jnp.stack([params[name] for name in _VALUES], axis=1)
+        return super().process(params, {"value": values})
 
     def guard(self, params: Mapping[str, Any], trials: TrialArrays) -> tuple[dict[str, Any], Any]:
         safe, valid = super().guard(split(params)[1], trials)

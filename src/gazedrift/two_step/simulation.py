@@ -200,7 +200,7 @@ class _Study:
         compares = watched & ~planned & isinstance(model, HybridADDM)
         if isinstance(model, HybridADDM) and compares.any():
             process, which = (
-                process_on_host(model.addm, split(now)[1], values),
+                process_on_host(model.addm, split(now)[1], {"value": values}),
                 np.flatnonzero(compares),
             )
             offered, rules = np.ones(values.shape, bool), rules_of(model.addm)

@@ -75,7 +75,8 @@ def nesting(small: Fit, large: Fit) -> Nesting | None:
 
 
 def _roles(model: Model, name: str) -> list[str]:
-    return [role for role, value in model.in_full({name: 1.0})[1].items() if value]
+    before, after = (model.in_full({name: value})[1] for value in (0.0, 1.0))
+    return [role for role in after if after[role] != before[role]]
 
 
 def _freedom(search: Search, rows: Integers, inner: _Layout, outer: _Layout) -> Freedom | None:

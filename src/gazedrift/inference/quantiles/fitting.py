@@ -52,6 +52,10 @@ def fit_quantiles(
     """
     if not isinstance(model, ADDM):
         raise InputError("The first argument must be an aDDM, such as gazedrift.ADDM().")
+    if model.variants:
+        raise InputError(f"A quantile fit cannot take {model.variants[0]}. Use fit.")
+    if isinstance(data, Data) and data.answered() is not data:
+        raise InputError("A quantile fit cannot take missed deadlines. Use fit.")
     if not isinstance(data, Data):
         raise InputError("The second argument must be Data. Get it from gazedrift.read(...).")
     if grid is not None and ranges is not None:

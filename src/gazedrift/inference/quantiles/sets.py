@@ -75,7 +75,7 @@ def _default_ranges(model: ADDM, data: Data, fixed: Checked) -> dict[str, tuple[
     time = trials.decision_time
     if not time.any():
         raise InputError(f"No trial has gaze before the last {model.motor:g} ms. Lower motor.")
-    start = {search.name: search.start for search in addm_search.searches(trials, fixed)}
+    start = {search.name: search.start for search in addm_search.searches(model, trials, fixed)}
     # A fast RT is t_er, motor and a fast decision. The gaze shows roughly how long that takes.
     fast_rt = float(np.quantile(data.trials["rt"], 0.1))
     fast_decision = float(np.quantile(time[time > 0], 0.1))

@@ -14,6 +14,7 @@ import pandas as pd
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError
 from gazedrift.inference.priors import named
+from gazedrift.models.protocol import LATER
 
 _EXACT = 2**53  # up to which a float holds every whole number
 
@@ -47,7 +48,11 @@ def _described(x: Any) -> Any:
             return _described(array[()])
         return [array.shape, _described(pd.DataFrame({"cells": array.ravel()}))]
     if dataclasses.is_dataclass(x) and not isinstance(x, type):
-        fields = {field.name: getattr(x, field.name) for field in dataclasses.fields(x)}
+        fields = {
+            field.name: getattr(x, field.name)
+            for field in dataclasses.fields(x)
+            if field.metadata != LATER or getattr(x, field.name) != field.default
+        }
         return {type(x).__name__: _described(fields)}
     if isinstance(x, Mapping):
         return {"dict": [[str(key), _described(x[key])] for key in sorted(x, key=str)]}

@@ -1,0 +1,98 @@
+"""What a reader of an aDDM's estimates must be told."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gazedrift.data.data import Data
+from gazedrift.errors import counted, listed
+from gazedrift.models import addm_search
+from gazedrift.models.protocol import Checked
+from gazedrift.models.rules import Rule
+
+if TYPE_CHECKING:
+    from gazedrift.models.addm import ADDM
+
+SETTING_OF = {
+    "theta": "attention='multiplicative' or 'both'",
+    "bonus": "attention='additive' or 'both'",
+    "reference": "value='referenced'",
+    "phi": "attributes",
+    "softness": "stopping='msprt'",
+    "baseline": "stopping='race' or 'lca'",
+    "leak": "stopping='lca'",
+    "inhibition": "stopping='lca'",
+    "collapse": "collapse=True",
+    "delay": "delay=True",
+}
+_STOPPING = {
+    "best_vs_average": "An option is chosen when it leads the mean of the others by the bound.",
+    "msprt": "An option is chosen when its posterior odds reach exp(bound / softness).",
+    "race": "An option is chosen when its own evidence reaches the bound.",
+    "lca": "An option is chosen when its own evidence reaches the bound. It has no floor at 0.",
+}
+_PARAMETERS = {
+    "theta": "theta depends on where the value scale has its zero, and is not confined to [0, 1].",
+    "bonus": "bonus is added to the value of the option being looked at, in the values' units.",
+    "reference": "reference is taken off every value before gaze acts on it.",
+    "phi": "phi weighs the attributes that are not being looked at. The first one's weight is 1.",
+    "baseline": "baseline is a drift per ms that all options share.",
+    "leak": "Per ms, evidence loses leak times itself, and inhibition times each rival's.",
+    "collapse": "The bound falls by collapse per ms, from when the evidence starts to move.",
+    "delay": "The evidence stands still for the first delay ms of the decision time.",
+}
+
+
+def conventions_of_time(model: "ADDM") -> list[str]:
+    motor = f", less the last {model.motor:g} ms (motor)" if model.motor else " (motor = 0)"
+    time = "the sum of the fixations"
+    if model.blanks == "noise":
+        time = "the response time, and noise runs on while no option is looked at"
+    return [
+        "Time is continuous and in ms, and the bound is 1.",
+        "sigma is the noise of the difference between two options' evidence.",
+        f"The decision time is {time}{motor}.",
+        f"A lapse is a random choice at a log-normal time (median {model.lapse_median:g} ms, "
+        f"log SD {model.lapse_log_sd:g}).",
+    ]
+
+
+def conventions(model: "ADDM", data: Data) -> list[str]:
+    lines = conventions_of_time(model)
+    if len(data.options) > 2:
+        lines.insert(2, "sigma_option, sigma / √2, is each option's, as the 2011 paper prints.")
+    lines += [_STOPPING[model.stopping]] if model.stopping in _STOPPING else []
+    for role, each in (("Values", model.value), ("The effects of gaze", model.attention)):
+        if isinstance(each, Rule):
+            lines.append(f"{role} come from {each.name}({', '.join(each.arguments)}).")
+    lines += [_PARAMETERS[name] for name in model.parameters if name in _PARAMETERS]
+    if model.once_seen:
+        lines.append("An option has noise but no drift until it is first looked at.")
+    if model.bias:
+        order = listed(data.options, "then")
+        lines.append(f"A positive bias favours the first option on offer ({order}).")
+    if missed := int(data.trials["choice"].isna().sum()):
+        trials = counted(missed, "trial")
+        lines.append(f"A missed deadline ({trials}) adds the probability of no decision by then.")
+    return lines
+
+
+def cautions(model: "ADDM", data: Data, fixed: Checked) -> list[str]:
+    trials = data.arrays
+    values, lines = trials.values[trials.offered], []
+    if {"d", "sigma", "sigma_option"} & set(fixed):
+        lines = addm_search.out_of_scale(model, model.view(data, trials), fixed)
+    as_given = (model.attention, model.value, model.attributes) == ("multiplicative", "given", ())
+    if as_given and (negative := np.mean(values < 0)) >= 0.1:
+        centred = abs(values.mean()) < 0.25 * values.std()
+        finding = "are centred on 0" if centred else f"are negative in {negative:.0%} of cases"
+        lines.append(
+            f"The values {finding}. theta multiplies values, so it depends on the scale's "
+            "zero: centring pushes it towards 1. Use a scale on which 0 means indifference."
+        )
+    if ignored := list(np.array(data.options)[trials.ignored]):
+        lines.append(
+            f"Nobody looks at or chooses {listed(ignored)}. Every value_ column counts as an "
+            "option, so rename any that is a covariate."
+        )
+    return lines

@@ -1,0 +1,35 @@
+"""Trials in which a person guesses: any option, at a log-normal time."""
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy.special import log_ndtr
+
+from gazedrift.arrays import Floats
+from gazedrift.data.trial_arrays import TrialArrays
+
+
+def log_guess(trials: TrialArrays, median: float, log_sd: float) -> Floats:
+    """The log density of each trial if it is a lapse, or the log probability of a missed one."""
+    time = trials.decision_time
+    time = np.where(time > 0, time, median)
+    deviation = np.log(time / median) / log_sd
+    spread = time * log_sd * math.sqrt(2 * math.pi) * trials.offered.sum(axis=1)
+    answered = -0.5 * deviation**2 - np.log(spread)
+    return np.where(trials.choice < 0, log_ndtr(-deviation), answered)
+
+
+@jax.jit
+def mixed(density: Any, lapse: Any, log_guess: Any, used: Any) -> jax.Array:
+    """The log density with lapses mixed in, and 0 for trials that are not `used`."""
+    impossible = (density == -jnp.inf) & (lapse == 0)
+    density = jnp.where(impossible, 0.0, density)
+    # At lapse = 0 the derivative, guess / density, can be too large for a float, and is capped.
+    cap = 0.4 * np.log(jnp.finfo(density.dtype).max)
+    scale = jax.lax.stop_gradient(jnp.where(lapse > 0, jnp.maximum(density, log_guess), density))
+    guess = jnp.exp(jnp.minimum(log_guess - scale, cap))
+    mixture = (1 - lapse) * jnp.exp(density - scale) + lapse * guess
+    return jnp.where(used, jnp.where(impossible, -jnp.inf, scale + jnp.log(mixture)), 0.0)
