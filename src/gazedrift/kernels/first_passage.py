@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazedrift.arrays import Booleans, Floats, Integers, owners, ragged_rows
-from gazedrift.kernels import three_options, two_options
+from gazedrift.kernels import particles, three_options, two_options
 from gazedrift.kernels.paths import ABSOLUTE, NEXT, Paths, Process
 from gazedrift.kernels.threads import in_pieces
 
@@ -68,17 +68,20 @@ class FirstPassage:
                 seen_from = _first_looks(bounds, region[fixations], options, offered.shape[1])
             return Paths(trials, options, bounds, region[fixations], duration[fixations], seen_from)
 
-        sizes, batches = offered.sum(axis=1), []
+        sizes, fineness, batches = offered.sum(axis=1), float(method.resolution), []
         kinds = np.where(np.diff(first) > 0, 2 * sizes + (choice < 0), 0)
         for kind in np.unique(kinds[kinds > 0]):
             trials = np.flatnonzero(kinds == kind)
             size, example = int(sizes[trials[0]]), trials[:1]
             if method.estimates(sizes[example], choice[example]).all():
-                raise NotImplementedError
-            if size == 2:
+                walls = particles.walls_of(method.against, size, bool(choice[trials[0]] >= 0))
+                estimate = partial(
+                    particles.log_densities, walls=walls, pool=particles.pool(), resolution=fineness
+                )
+                batches.append(_Batch(paths(trials, size), estimate, 2, 8))
+            elif size == 2:
                 batches.append(_Batch(paths(trials, size), two_options.log_densities, 768, 4096))
             else:
-                fineness = float(method.resolution)
                 lattice = partial(
                     three_options.log_densities, fineness=fineness, arms=fineness ** (1 / 3)
                 )
