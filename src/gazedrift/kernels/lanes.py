@@ -89,11 +89,19 @@ def _exponent_bits(builder: Any, whole: Any) -> Any:
     return builder.bitcast(builder.shl(biased, integers([52] * WIDTH)), _VECTOR)
 
 
+def _binary_exponent(builder: Any, positive: Any) -> Any:
+    integers = ir.VectorType(ir.IntType(64), WIDTH)
+    biased = builder.lshr(builder.bitcast(positive, integers), integers([52] * WIDTH))
+    exponent = builder.sub(biased, integers([1023] * WIDTH))
+    return builder.sitofp(builder.trunc(exponent, ir.VectorType(_INDEX, WIDTH)), _VECTOR)
+
+
 spread = _lanewise(1, lambda builder, vector: vector)
 if_less = _lanewise(4, _if_less)
 absolute, sqrt, log, sin, cos = map(_mathematical, ("fabs", "sqrt", "log", "sin", "cos"))
 _floor = _mathematical("floor")
 _power_of_two = _lanewise(1, _exponent_bits)
+_doublings = _lanewise(1, _binary_exponent)
 total = _reduction(lambda builder, a, b: builder.fadd(a, b))
 largest = _reduction(lambda builder, a, b: _if_less(builder, a, b, b, a))
 
@@ -171,3 +179,16 @@ def exp(x: Lanes) -> Lanes:
         even, odd = even * square + _TAYLOR[power], odd * square + _TAYLOR[power + 1]
     value = (even + odd * rest) * _power_of_two(doublings)
     return if_less(x, -708.0, 0.0, if_less(709.0, x, math.inf, value))
+
+
+@inlined
+def log_positive(x: Lanes) -> Lanes:
+    """A quicker `log`, good to 1e-13, for numbers known to be positive, finite and normal."""
+    doublings = _doublings(x * math.sqrt(2))
+    rest = x * _power_of_two(0 - doublings)
+    ratio = (rest - 1) / (rest + 1)
+    square = ratio * ratio
+    fourth = square * square
+    even = 2 + fourth * (2 / 5 + fourth * (2 / 9 + fourth * (2 / 13)))
+    odd = 2 / 3 + fourth * (2 / 7 + fourth * (2 / 11 + fourth * (2 / 15)))
+    return doublings * math.log(2) + ratio * (even + odd * square)

@@ -25,6 +25,9 @@ SIGMA, BIAS = 5, 6  # among the settings, after the dynamics
 _HALVINGS = 6
 _FEWEST_STEPS = 6
 _LONGEST_STEP = 250.0  # ms
+# In the last step, the best rival may change. A soft maximum of this width, in standard deviations,
+# allows for that: it leaves no mean error against the three-option lattice.
+_LAST_SOFT = 0.59
 
 
 class Walls(NamedTuple):
@@ -97,9 +100,6 @@ def fill(
         if walls.answered and k == len(table) - 1:
             row[AIM_SOFT], row[MARGIN] = math.sqrt(soft**2 + _LAST_SOFT**2 * to_come), 0.0
             row[LOG_FACTOR] = -math.log(length * math.sqrt(2 * math.pi))
-
-
-_LAST_SOFT = 0.6
 
 
 @compiled

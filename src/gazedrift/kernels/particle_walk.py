@@ -179,7 +179,7 @@ def _survive(
         by_log_variance -= 0.5 * (by_before * before + by_after * after)
     store(noted, BY_LENGTH, by_log_variance / length)
     add(by_row, at.VARIANCE, by_log_variance * (1 / row[at.VARIANCE]))
-    return lanes.log(product)
+    return lanes.log_positive(product)
 
 
 @inlined
@@ -194,7 +194,7 @@ def _arrive(row: Floats, earlier: Floats, noted: Floats, by_row: Floats) -> Lane
     add(by_row, at.VARIANCE, by_log_variance * (1 / row[at.VARIANCE]))
     store(noted, BY_MISS, 0 - deviation * scale)
     store(noted, BY_LENGTH, by_log_variance / length)
-    return lanes.log(inside) - 0.5 * deviation * deviation
+    return lanes.log_positive(inside) - 0.5 * deviation * deviation
 
 
 @inlined

@@ -87,7 +87,7 @@ def cone_lead(position: Floats, option: Lanes, soft: float, normal: Floats) -> t
     scale = -1 / total
     for j in range(len(position)):
         store(normal, j, _if_is(option, j, 1.0, load(normal, j) * scale))
-    return own - best - soft * lanes.log(total), 1 + squares * scale * scale
+    return own - best - soft * lanes.log_positive(total), 1 + squares * scale * scale
 
 
 @inlined
