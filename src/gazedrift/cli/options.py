@@ -1,7 +1,7 @@
 """Options and displays that several commands share."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -27,9 +27,14 @@ class Reading:
     """The unit of the file's times. Needed only when it is ambiguous."""
     max_gap: float = 500
     """Exclude trials that begin or end with more ms than this without gaze. `inf` keeps them."""
+    deadline: str | None = None
+    """The ms allowed for a response, or their column. Missed trials are then kept, as censored."""
 
     def read(self, files: list[Path]) -> "gd.Data":
-        return gd.read(files, time_unit=self.time_unit, max_gap=self.max_gap)
+        deadline: float | str | None = self.deadline
+        with suppress(ValueError):
+            deadline = float(self.deadline or "")
+        return gd.read(files, time_unit=self.time_unit, max_gap=self.max_gap, deadline=deadline)
 
 
 @Parameter(name="*", group="Model")

@@ -7,8 +7,10 @@ import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.data.data import Data, value_columns
+from gazedrift.data.deadlines import censor
 from gazedrift.data.recording import pop_seed
 from gazedrift.data.study import Study
+from gazedrift.data.time_units import has_blanks
 from gazedrift.errors import InputError, counted, listed
 
 MAX_GAP = 500.0
@@ -27,23 +29,35 @@ class Looks(NamedTuple):
 
 
 def clean(study: Study, max_gap: float | None) -> Data:
-    rows, owner = study.rows, study.owner
-    opening = np.flatnonzero(np.diff(owner, prepend=-1))
+    owner = study.owner
+    opens = np.diff(owner, prepend=-1) != 0
+    opening = np.flatnonzero(opens)
+    rows, censored, notes = censor(study.rows, opens)
     per_fixation = [column for column in rows if _varies(rows, str(column), opening[owner])]
     trials = rows.drop(columns=per_fixation).iloc[opening].reset_index(drop=True)
     offered = trials[value_columns(trials)].notna().to_numpy()
 
     gaze = rows["gaze"].cat.codes.to_numpy()
     absent = (gaze >= 0) & ~offered[owner, gaze]
-    notes = _noted(absent, "On an option that was not offered, so counted as time on none")
-    found = looks(rows, owner, np.where(absent, -1, gaze))
+    notes += _noted(absent, "On an option that was not offered, so counted as time on none")
+    found = looks(rows, owner, _regions(rows, np.where(absent, -1, gaze)))
     fixations = rows.iloc[found.row][[*study.keys, *per_fixation]].assign(duration=found.duration)
     if "onset" in rows:
         fixations["onset"] = found.begin
+    elif "blank" in rows or ((gaze < 0) & (rows["duration"] > 0)).any():
+        follows = np.diff(owner[found.row], prepend=-1) == 0
+        blank = found.begin - np.where(follows, np.roll(found.end, 1), 0)
+        fixations["blank"] = np.where(blank > _INSTANT, blank.round(6), 0.0)
 
     limit = max_gap if "onset" in rows else None
-    reason = _reasons(trials, offered, owner[found.row], found.begin, found.end, limit)
+    reason = _reasons(trials, offered, censored, owner[found.row], found, limit)
     kept = reason == ""
+    seen = np.bincount(owner[found.row], found.duration, len(trials))
+    if (sparse := kept & censored & (seen < trials["rt"].to_numpy() / 2)).any():
+        notes.append(
+            "Censored with gaze for under half of the time allowed, so known to be undecided "
+            f"only for that long: {counted(int(sparse.sum()), 'trial')}."
+        )
     if not kept.any():
         raise InputError(f"{study.source} has no usable trial: {listed(np.unique(reason))}.")
     leading = [*study.keys, "gaze", "duration"]
@@ -78,12 +92,22 @@ def looks(rows: pd.DataFrame, owner: Integers, gaze: Integers) -> Looks:
     return Looks(at[first], begin[first], end[np.roll(first, -1)], duration, notes)
 
 
+def _regions(rows: pd.DataFrame, gaze: Integers) -> Integers:
+    """A number for each pair of option and attribute, and -1 for time on no option."""
+    if "attribute" not in rows:
+        return gaze
+    attribute, names = pd.factorize(rows["attribute"], use_na_sentinel=False)
+    return np.where(gaze < 0, -1, gaze.astype(np.int64) * len(names) + attribute)
+
+
 def _noted(affected: Booleans, what: str) -> list[str]:
     return [f"{what}: {counted(int(affected.sum()), 'fixation')}."] if affected.any() else []
 
 
 def _varies(rows: pd.DataFrame, column: str, opening: Integers) -> bool:
-    if column in ("gaze", "duration", "onset"):
+    if column in ("gaze", "duration", "onset", "attribute") or (
+        column == "blank" and has_blanks(rows)
+    ):
         return True
     codes = pd.factorize(rows[column])[0]
     return bool((codes != codes[opening]).any())
@@ -93,7 +117,8 @@ def _onsets(rows: pd.DataFrame, owner: Integers, duration: Floats) -> Floats:
     """Without a column of onsets, each row follows the one before."""
     if "onset" in rows:
         return rows["onset"].to_numpy(float)
-    return pd.Series(duration).groupby(owner).cumsum().to_numpy() - duration
+    blank = rows["blank"].fillna(0).to_numpy(float) if has_blanks(rows) else 0
+    return pd.Series(duration + blank).groupby(owner).cumsum().to_numpy() - duration
 
 
 def _clip(
@@ -123,18 +148,18 @@ def _merged(owner: Integers, gaze: Integers, begin: Floats, end: Floats) -> Bool
 def _reasons(
     trials: pd.DataFrame,
     offered: Booleans,
+    censored: Booleans,
     owner: Integers,
-    begin: Floats,
-    end: Floats,
+    found: Looks,
     max_gap: float | None,
 ) -> np.ndarray:
     """Why each trial is excluded, or "" if it is not."""
     earliest, latest = np.full(len(trials), np.inf), np.zeros(len(trials))
-    np.minimum.at(earliest, owner, begin)
-    np.maximum.at(latest, owner, end)
+    np.minimum.at(earliest, owner, found.begin)
+    np.maximum.at(latest, owner, found.end)
     rt, limit = trials["rt"].to_numpy(), np.inf if max_gap is None else max_gap
     rules = {
-        "no response": trials["choice"].isna().to_numpy() | np.isnan(rt),
+        "no response": (trials["choice"].isna().to_numpy() | np.isnan(rt)) & ~censored,
         "fewer than two options offered": offered.sum(axis=1) < 2,
         "no fixation on any option": np.isinf(earliest),
         f"over {limit:g} ms without gaze at the start": earliest > limit,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gazedrift.arrays import Integers
 from gazedrift.data.data import TRIAL_KEYS, VALUE, option_names, value_columns
+from gazedrift.data.deadlines import DEADLINE, in_milliseconds
 from gazedrift.data.table import MISSING, ORDINAL, Table, column_key
 from gazedrift.data.time_units import to_milliseconds
 from gazedrift.errors import InputError, listed
@@ -39,6 +40,14 @@ def interpret(table: Table, time_unit: str | None) -> Study:
     for column in (*values, *times[1:]):
         rows[column] = table.numbers(column)
     rows["gaze"] = _options(table, "gaze", options)
+    notes: list[str] = []
+    if table.has(DEADLINE):
+        rows[DEADLINE], notes = in_milliseconds(table)
+    if table.has("attribute"):
+        rows["attribute"] = _attributes(table, options)
+    if table.has("blank") and not table.has("onset"):
+        rows["blank"] = table.numbers("blank")
+        table.require(~(rows["blank"] < 0).to_numpy(), "blank", "is a negative time.")
     for column in map(str, table.cells):
         if column not in rows and column != ORDINAL:
             rows[column] = covariate(table, column)
@@ -48,14 +57,14 @@ def interpret(table: Table, time_unit: str | None) -> Study:
     for column in times[1:]:
         timed = rows[column].notna() | rows["gaze"].isna()
         table.require(timed.to_numpy(), column, "leaves a fixation without its time.")
-    for column in ("rt", "choice", *values):
+    for column in ("rt", "choice", *values, *[DEADLINE] * table.has(DEADLINE)):
         require_constant(table, rows, owner, column)
     choice = rows["choice"].cat.codes.to_numpy()
     offered = rows[values].notna().to_numpy()[np.arange(len(rows)), choice]
     table.require(offered | (choice < 0), "choice", "was not on offer: its value is empty.")
 
     order = _order(table, rows, owner)
-    notes = to_milliseconds(table, rows, owner, time_unit)
+    notes += to_milliseconds(table, rows, owner, time_unit)
     return Study(table.source, rows.iloc[order], owner[order], keys, notes)
 
 
@@ -77,6 +86,8 @@ def combine(studies: list[Study]) -> Study:
     rows = rows.astype({"choice": object, "gaze": object}).astype(
         {"choice": options, "gaze": options}
     )
+    if "attribute" in rows:
+        rows["attribute"] = rows["attribute"].astype(str).astype("category")
     keys = [key for key in TRIAL_KEYS if key in rows]
     for key in keys:
         if not pd.api.types.is_integer_dtype(rows[key]):
@@ -101,6 +112,10 @@ def _respelt(rows: pd.DataFrame, spelling: dict[str, str]) -> pd.DataFrame:
     """Spell columns and options as the first table that had them did."""
     rows = rows.rename(columns=lambda name: spelling.setdefault(column_key(name), name))
     options = option_names(rows)
+    if "attribute" in rows:
+        named = rows["attribute"].cat.categories
+        respelt = [spelling.setdefault(f"attribute {column_key(name)}", name) for name in named]
+        rows["attribute"] = rows["attribute"].cat.rename_categories(respelt)
     return rows.assign(
         **{name: rows[name].cat.rename_categories(options) for name in ("choice", "gaze")}
     )
@@ -135,6 +150,17 @@ def _options(table: Table, column: str, options: list[str]) -> "pd.Categorical[s
         f"or name the columns after the codes ({VALUE}1, {VALUE}2). An empty cell means none.",
     )
     return pd.Categorical.from_codes(found, pd.Index(options))
+
+
+def _attributes(table: Table, options: list[str]) -> "pd.Categorical[str]":
+    """The attributes looked at, spelt as in their value columns: Top for Top_left."""
+    ending = f"_{options[0]}".lower()
+    prefixes = [name[: -len(ending)] for name in table.cells if name.lower().endswith(ending)]
+    spelling: dict[str, str | None] = {column_key(name): name for name in prefixes}
+    spelling |= dict.fromkeys(MISSING)
+    codes, names = table.labels("attribute")
+    spelt = pd.Series([spelling.setdefault(column_key(name), name) for name in names], dtype=str)
+    return pd.Categorical(spelt).take(codes).remove_unused_categories()
 
 
 def covariate(table: Table, column: str) -> Any:

@@ -45,12 +45,14 @@ class Table:
     def with_column(self, name: str, values: Any) -> "Table":
         return replace(self, cells=self.cells.assign(**{name: values}))
 
+    def copied(self, column: str, name: str) -> "Table":
+        """Add a column under a second name. Messages about either give the user's header."""
+        table = self.with_column(name, self.cells[column])
+        return replace(table, headers={**self.headers, name: self.headers.get(column, column)})
+
     def in_order_of(self, column: str) -> "Table":
         """Let a column that numbers the fixations order them, however the rows were sorted."""
-        if not self.has(column):
-            return self
-        table = self.with_column(ORDINAL, self.cells[column])
-        return replace(table, headers={**self.headers, ORDINAL: self.headers[column]})
+        return self.copied(column, ORDINAL) if self.has(column) else self
 
     def fail(self, wrong: Booleans | int, column: str, problem: str) -> NoReturn:
         """Raise an error about a row, or about the first of several."""

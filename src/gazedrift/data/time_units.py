@@ -31,7 +31,8 @@ def to_milliseconds(
             f"{rows['rt'].median():g}, median duration {rows['duration'].median():g}). "
             "Give time_unit as 's' or 'ms' (--time-unit on the command line)."
         )
-    for column in in_seconds:
+    with_duration = ["blank"] if "duration" in in_seconds and has_blanks(rows) else []
+    for column in (*in_seconds, *with_duration):
         rows[column] = (rows[column] * 1000).round(9)
     if time_unit == "s" and rows["rt"].median() > _LONGEST_RT:
         raise InputError(f"{table.source}: in seconds, most trials would last over ten minutes.")
@@ -46,6 +47,11 @@ def to_milliseconds(
             "Check that durations are not counted in samples or frames."
         )
     return notes
+
+
+def has_blanks(rows: pd.DataFrame) -> bool:
+    """Whether a column `blank` places the fixations in time. Onsets come first."""
+    return "blank" in rows and "onset" not in rows
 
 
 def _in_seconds(times: pd.Series, column: str) -> bool:

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from gazedrift.data.cleaning import MAX_GAP, clean
 from gazedrift.data.data import Data
+from gazedrift.data.deadlines import with_deadline
 from gazedrift.data.files import Source, open_table
 from gazedrift.data.readers import krajbich2010, krajbich2011, native
 from gazedrift.data.study import combine, interpret
@@ -27,6 +28,7 @@ def read(
     *more: Source,
     time_unit: TimeUnit = None,
     max_gap: float | None = MAX_GAP,
+    deadline: float | str | None = None,
 ) -> Data:
     """Read fixations from files or DataFrames. The layout is recognised by its columns.
 
@@ -36,11 +38,14 @@ def read(
         time_unit: The unit of rt, duration and onset. Needed only when it is ambiguous.
         max_gap: Exclude trials that begin or end with more than this many ms without gaze,
             where onsets show it. None keeps them.
+        deadline: The time allowed for a response, in ms, or the column that holds it. Trials
+            with no response by then are kept, as censored.
     """
     sources = listed_sources(source, more, time_unit)
     if max_gap is not None and not max_gap >= 0:
         raise InputError(f"max_gap must be 0 or more milliseconds, not {max_gap!r}.")
-    studies = [interpret(_native(open_table(each, _recognised)), time_unit) for each in sources]
+    tables = (with_deadline(open_table(each, _recognised), deadline) for each in sources)
+    studies = [interpret(_native(table), time_unit) for table in tables]
     return clean(combine(studies), max_gap)
 
 

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from gazedrift.data.data import TRIAL_KEYS, VALUE, value_columns
+from gazedrift.data.deadlines import DEADLINE
 from gazedrift.data.table import Table
 from gazedrift.errors import InputError
 
@@ -21,7 +22,7 @@ def to_native(table: Table) -> Table:
             f"such as value_left and value_right. It has {len(values)}."
         )
     names = {column: VALUE + re.sub(_PREFIX, "", table.headers[column]) for column in values}
-    known = {*COLUMNS, *values, "block", "onset"}
+    known = {*COLUMNS, *values, "block", "onset", "blank", "attribute", DEADLINE}
     covariates = {key: table.headers[key] for key in map(str, table.cells) if key not in known}
     if table.has("fix_num", "subject", "trial"):
         place = table.cells.filter([*TRIAL_KEYS, "fix_num"])
