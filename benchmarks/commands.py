@@ -26,7 +26,7 @@ def measure(arguments: list[str], cache: str) -> tuple[float, float]:
 
 
 def main() -> None:
-    pairs, triples = (str(gd.datasets.path(name)) for name in gd.datasets.NAMES)
+    pairs, triples = (str(gd.datasets.path(name)) for name in gd.datasets.NAMES[:2])
     with tempfile.TemporaryDirectory() as out:
         commands = {
             "--help": ["--help"],

@@ -13,18 +13,18 @@ import gazedrift as gd
 def served(tmp_path, monkeypatch):
     """Stands a small file on a local server in for a published one."""
     content = native_table(random_cases(4, 2, seed=1)).to_csv().encode()
-    (tmp_path / "published.csv").write_bytes(content)
+    (tmp_path / "data.csv").write_bytes(content)
     handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/published.csv"
-        monkeypatch.setitem(
-            gd.datasets._DOWNLOADS, "krajbich2010", (url, hashlib.sha256(content).hexdigest())
-        )
+        url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setitem(gd.datasets._URLS, "krajbich2010", url)
+        hashes = {"krajbich2010/data.csv": hashlib.sha256(content).hexdigest()}
+        monkeypatch.setattr(gd.datasets, "_hashes", lambda: hashes)
         monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
         monkeypatch.delenv("GAZEDRIFT_DATA", raising=False)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield tmp_path / "published.csv"
+        yield tmp_path / "data.csv"
         server.shutdown()
 
 

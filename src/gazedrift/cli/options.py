@@ -23,6 +23,10 @@ Seed = Annotated[int | None, Parameter(validator=validators.Number(gte=0))]
 @Parameter(name="*", group="Reading")
 @dataclass(frozen=True, kw_only=True)
 class Reading:
+    mapping: Path | None = None
+    """A TOML file that says what the columns and codes of an unknown layout mean."""
+    map: Repeatable = None
+    """One entry of such a mapping, as in `--map subject=subj`. May be repeated."""
     time_unit: Literal["ms", "s"] | None = None
     """The unit of the file's times. Needed only when it is ambiguous."""
     max_gap: float = 500
@@ -34,7 +38,31 @@ class Reading:
         deadline: float | str | None = self.deadline
         with suppress(ValueError):
             deadline = float(self.deadline or "")
-        return gd.read(files, time_unit=self.time_unit, max_gap=self.max_gap, deadline=deadline)
+        return gd.read(
+            files,
+            mapping=self._entries(),
+            time_unit=self.time_unit,
+            max_gap=self.max_gap,
+            deadline=deadline,
+        )
+
+    def read_two_step(self, files: list[Path]) -> Any:
+        if self.mapping or self.map or self.deadline:
+            raise InputError("Two-step data take no --mapping, --map or --deadline.")
+        return gd.two_step.read(files, time_unit=self.time_unit)
+
+    def _entries(self) -> dict[str, Any]:
+        from gazedrift.data.mapping.settings import load_mapping
+
+        typed: dict[str, str] = {}
+        for entry in self.map or []:
+            key, equals, text = (part.strip() for part in entry.partition("="))
+            if not equals:
+                raise InputError(f"--map takes KEY=TEXT, such as subject=subj, not {entry!r}.")
+            if key in typed:
+                raise InputError(f"--map gives {key} twice.")
+            typed[key] = text
+        return (load_mapping(self.mapping) if self.mapping else {}) | load_mapping(typed)
 
 
 @Parameter(name="*", group="Model")
@@ -58,7 +86,7 @@ class Modelling:
         if not joint and self != Modelling():
             raise InputError("The learner has no --bias, --motor or --resolution. Try --joint.")
         model = gd.two_step.HybridADDM(addm=self.model()) if joint else gd.two_step.Hybrid()
-        return model, gd.two_step.read(files, time_unit=reading.time_unit)
+        return model, reading.read_two_step(files)
 
 
 @Parameter(name="*", group="Fit")

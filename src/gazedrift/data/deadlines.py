@@ -7,7 +7,7 @@ import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats
 from gazedrift.data.table import Table, column_key
-from gazedrift.errors import InputError, counted, unknown_name
+from gazedrift.errors import InputError, counted
 
 DEADLINE = "response_deadline"
 _SHORTEST = 100  # ms; a lower deadline must be in seconds
@@ -20,8 +20,7 @@ def with_deadline(table: Table, deadline: float | str | None) -> Table:
         return table
     if isinstance(deadline, str):
         if not table.has(column_key(deadline)):
-            columns = (table.headers.get(name, name) for name in map(str, table.cells))
-            raise unknown_name(f"column in {table.source} for the deadline", deadline, columns)
+            raise table.lacks(deadline, "for the deadline")
         return table.copied(column_key(deadline), DEADLINE)
     if not isinstance(deadline, Real) or not _SHORTEST <= deadline < np.inf:
         raise InputError(

@@ -1,6 +1,7 @@
 """Opens a file or a DataFrame as a `Table`."""
 
 import csv
+import glob
 import io
 import itertools
 import os
@@ -23,6 +24,20 @@ Source = str | os.PathLike[str] | pd.DataFrame
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
 _NOT_TEXT = (".xlsx", ".xlsm", ".ods", ".mat", ".rds", ".rdata", ".parquet", ".edf", ".gz", ".zip")
+
+
+def expanded(source: Source, folder: Path = Path()) -> list[Source]:
+    """The files that a pattern such as gazes/*.csv stands for, with sub-2 before sub-10."""
+    if not isinstance(source, str | os.PathLike):
+        return [source]
+    pattern = Path(source).expanduser()
+    if not re.search(r"[*?[]", str(pattern)) or os.path.lexists(folder / pattern):
+        return [folder / pattern]
+    found = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207
+    if not found:
+        raise InputError(f"No file matches {folder / pattern}.")
+    found.sort(key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+    return [folder / name for name in found]
 
 
 def open_table(source: Source, recognised: Callable[[list[str]], int]) -> Table:

@@ -48,9 +48,9 @@ def interpret(table: Table, time_unit: str | None) -> Study:
     if table.has("blank") and not table.has("onset"):
         rows["blank"] = table.numbers("blank")
         table.require(~(rows["blank"] < 0).to_numpy(), "blank", "is a negative time.")
-    for column in map(str, table.cells):
-        if column not in rows and column != ORDINAL:
-            rows[column] = covariate(table, column)
+    others = [name for name in map(str, table.cells) if name not in rows and name != ORDINAL]
+    covariates = pd.DataFrame({name: covariate(table, name) for name in others}, rows.index)
+    rows = pd.concat([rows, covariates], axis="columns")
 
     for column in ("rt", "duration"):
         table.require(~(rows[column] < 0).to_numpy(), column, "is a negative time.")
@@ -143,11 +143,13 @@ def _options(table: Table, column: str, options: list[str]) -> "pd.Categorical[s
     codes, names = table.labels(column)
     known = dict.fromkeys(MISSING, -1) | {column_key(name): i for i, name in enumerate(options)}
     found = np.array([known.get(column_key(name), -2) for name in names])[codes]
+    example = ",".join(f"CODE:{name}" for name in options[:3])
     table.require(
         found != -2,
         column,
-        f"is not an option. The value columns name them {listed(options)}. Write those names, "
-        f"or name the columns after the codes ({VALUE}1, {VALUE}2). An empty cell means none.",
+        f"is not an option. The value columns name them {listed(options)}, and an empty cell means "
+        f'none. Say what your codes mean, with mapping={{"{column}_codes": "{example}"}} '
+        f'(--map "{column}_codes={example}").',
     )
     return pd.Categorical.from_codes(found, pd.Index(options))
 

@@ -4,16 +4,17 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats, Integers
-from gazedrift.errors import InputError, listed
+from gazedrift.errors import InputError, listed, unknown_name
 
 ORDINAL = "fixation number"
 MISSING = ("", ".", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
+WHOLE = r"^(-?\d+)[.,]0+$"  # 10.0 as a name is 10
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{mark}\d{{3}})+"
 _COMMA_DECIMAL = rf"[-+]?\d*,\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(mark='[.]')},\d+"
 _POINT_DECIMAL = rf"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(mark=',')}\.\d+"
@@ -25,6 +26,13 @@ def column_key(header: object) -> str:
     return re.sub(r"(?:[\s_]|-(?!\d))+", "_", str(header).strip()).lower()
 
 
+class Place(NamedTuple):
+    """Where a column's cells were written, if it has been renamed or is from another file."""
+
+    header: str
+    rows: "pd.Series[str] | None" = None  # "trials.csv, row 7", indexed like the cells
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Cells as they were read. Each distinct cell of a column is interpreted only once."""
@@ -33,6 +41,7 @@ class Table:
     cells: pd.DataFrame  # indexed by the row numbers that the user sees
     headers: Mapping[str, str] = field(default_factory=dict)  # as written, for messages
     delimiter: str | None = None  # None if the cells came with their own types
+    places: Mapping[str, Place] = field(default_factory=dict)
 
     def has(self, *columns: str) -> bool:
         return all(column in self.cells for column in columns)
@@ -40,15 +49,51 @@ class Table:
     def renamed(self, names: Mapping[str, str], drop: Sequence[str] = ()) -> "Table":
         cells = self.cells.drop(columns=list(drop), errors="ignore").rename(columns=names)
         headers = {new: self.headers.get(old, old) for old, new in names.items()}
-        return replace(self, cells=cells, headers={**self.headers, **headers})
+        places = {**self.places, **{new: self.place(old) for old, new in names.items()}}
+        return replace(self, cells=cells, headers={**self.headers, **headers}, places=places)
+
+    def take(self, rows: Booleans) -> "Table":
+        return replace(self, cells=self.cells[rows])
+
+    def reordered(self, columns: Sequence[Any]) -> "Table":
+        return replace(self, cells=self.cells[list(columns)])
 
     def with_column(self, name: str, values: Any) -> "Table":
-        return replace(self, cells=self.cells.assign(**{name: values}))
+        if self.has(name):
+            return replace(self, cells=self.cells.assign(**{name: values}))
+        added = pd.DataFrame({name: values}, self.cells.index)  # assign warns on wide tables
+        return replace(self, cells=pd.concat([self.cells, added], axis="columns"))
 
-    def copied(self, column: str, name: str) -> "Table":
-        """Add a column under a second name. Messages about either give the user's header."""
-        table = self.with_column(name, self.cells[column])
-        return replace(table, headers={**self.headers, name: self.headers.get(column, column)})
+    def copied(self, column: str, name: str, origin: "Table | None" = None) -> "Table":
+        """Add a column, of this table or one with its rows, under a second name."""
+        origin = origin or self
+        return self._added(name, origin.cells[column], origin.place(column))
+
+    def derived(self, name: str, values: Any, formula: str) -> "Table":
+        return self._added(
+            name, values, Place(formula, self.place(str(self.cells.columns[0])).rows)
+        )
+
+    def _added(self, name: str, values: Any, place: Place) -> "Table":
+        key = name if name == ORDINAL else column_key(name)
+        headers, places = {**self.headers, key: name}, {**self.places, key: place}
+        return replace(self.with_column(key, values), headers=headers, places=places)
+
+    def place(self, column: str) -> Place:
+        return self.places.get(column) or Place(self.headers.get(column, column))
+
+    def row_names(self, column: str | None = None) -> list[str]:
+        """The file and row of each of a column's cells, or of the first column's."""
+        rows = self.place(column or self.cells.columns[0]).rows
+        if rows is None:
+            return [f"{self.source}, row {row}" for row in self.cells.index]
+        return rows.loc[self.cells.index].tolist()
+
+    def written(self) -> list[str]:
+        return [self.headers.get(column, column) for column in map(str, self.cells)]
+
+    def lacks(self, column: str, purpose: str) -> InputError:
+        return unknown_name(f"column in {self.source}, {purpose}, named", column, self.written())
 
     def in_order_of(self, column: str) -> "Table":
         """Let a column that numbers the fixations order them, however the rows were sorted."""
@@ -60,8 +105,7 @@ class Table:
         cell = self.cells[column].iloc[at]
         shown = "an empty cell" if pd.isna(cell) or not str(cell).strip() else repr(str(cell)[:60])
         raise InputError(
-            f"{self.source}, row {self.cells.index[at]}, "
-            f"column {self.headers.get(column, column)!r}: {shown} {problem}"
+            f"{self.row_names(column)[at]}, column {self.place(column).header!r}: {shown} {problem}"
         )
 
     def require(self, holds: Booleans, column: str, problem: str) -> None:
@@ -77,7 +121,7 @@ class Table:
     def labels(self, column: str) -> tuple[Integers, list[str]]:
         """The column as codes into names, where 10 and 10.0 are one name but 007 and 7 are two."""
         codes, texts = self.distinct(column)
-        merged, names = pd.factorize(texts.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True))
+        merged, names = pd.factorize(texts.str.replace(WHOLE, r"\1", regex=True))
         return merged[codes], list(names)
 
     def numbers(self, column: str) -> Floats:

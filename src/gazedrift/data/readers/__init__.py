@@ -1,13 +1,22 @@
 """Reads the layouts that labs use. Each is a module that turns its table into the native one."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
 
 from gazedrift.data.cleaning import MAX_GAP, clean
 from gazedrift.data.data import Data
 from gazedrift.data.deadlines import with_deadline
-from gazedrift.data.files import Source, open_table
-from gazedrift.data.readers import krajbich2010, krajbich2011, native
+from gazedrift.data.files import Source, expanded, open_table
+from gazedrift.data.mapping.settings import (
+    ColumnMapping,
+    MappingSource,
+    is_mapping_file,
+    load_mapping,
+)
+from gazedrift.data.mapping.tables import Tables, apply
+from gazedrift.data.readers import addm_toolbox, krajbich2010, krajbich2011, native
 from gazedrift.data.study import combine, interpret
 from gazedrift.data.table import Table
 from gazedrift.data.time_units import TimeUnit
@@ -26,6 +35,7 @@ _LAYOUTS: tuple[Layout, ...] = (native, krajbich2010, krajbich2011)
 def read(
     source: Source | Sequence[Source],
     *more: Source,
+    mapping: MappingSource | None = None,
     time_unit: TimeUnit = None,
     max_gap: float | None = MAX_GAP,
     deadline: float | str | None = None,
@@ -33,8 +43,10 @@ def read(
     """Read fixations from files or DataFrames. The layout is recognised by its columns.
 
     Args:
-        source: A path or a DataFrame with one row per fixation, or a list of them.
+        source: A path, a pattern such as "gazes/*.csv" or a DataFrame, with one row per fixation,
+            or a list of them. Or a mapping's TOML file that lists the files.
         *more: Further tables, for example one per person.
+        mapping: What the columns and codes of any other layout mean, as a dict or a TOML file.
         time_unit: The unit of rt, duration and onset. Needed only when it is ambiguous.
         max_gap: Exclude trials that begin or end with more than this many ms without gaze,
             where onsets show it. None keeps them.
@@ -42,11 +54,24 @@ def read(
             with no response by then are kept, as censored.
     """
     sources = listed_sources(source, more, time_unit)
+    entries: dict[str, Any] = {}
+    for each in (*filter(is_mapping_file, sources), *([] if mapping is None else [mapping])):
+        entries |= load_mapping(each)  # type: ignore[arg-type]
+    time_unit = time_unit or entries.get("time_unit")
+    deadline = entries.get("deadline") if deadline is None else deadline
+    max_gap = entries.get("max_gap", max_gap) if max_gap == MAX_GAP else max_gap
+    _check_unit(time_unit)
     if max_gap is not None and not max_gap >= 0:
         raise InputError(f"max_gap must be 0 or more milliseconds, not {max_gap!r}.")
-    tables = (with_deadline(open_table(each, _recognised), deadline) for each in sources)
-    studies = [interpret(_native(table), time_unit) for table in tables]
-    return clean(combine(studies), max_gap)
+
+    tables, entries = addm_toolbox.recognise(_opened(sources, ColumnMapping(entries)), entries)
+    if entries.keys() <= {"files", "time_unit", "max_gap", "deadline"}:
+        parts, filtered = [with_deadline(table, deadline) for table in tables.fixations], None
+    else:
+        prepare = partial(_prepared, deadline=deadline, entries=entries)
+        parts, filtered = apply(ColumnMapping(entries), tables, prepare)
+    data = clean(combine([interpret(_native(table), time_unit) for table in parts]), max_gap)
+    return filtered.record(data) if filtered else data
 
 
 def listed_sources(
@@ -55,9 +80,42 @@ def listed_sources(
     sources = [*(source if isinstance(source, list | tuple) else [source]), *more]
     if not sources:
         raise InputError("There is nothing to read: the list of files is empty.")
+    _check_unit(time_unit)
+    return [found for each in sources for found in expanded(each)]
+
+
+def _check_unit(time_unit: object) -> None:
     if time_unit not in ("ms", "s", None):
         raise InputError(f"time_unit must be 'ms' or 's', not {time_unit!r}.")
-    return sources
+
+
+def _opened(sources: list[Source], mapping: ColumnMapping) -> Tables:
+    beside = [mapping.tables("trials"), mapping.tables("ratings")]
+    # A pattern such as *.csv also matches the tables that the mapping names.
+    taken = {each.resolve() for part in beside for each in part if isinstance(each, Path)}
+    files = [each for each in sources if not is_mapping_file(each)] or mapping.tables("files")
+    files = [each for each in files if not (isinstance(each, Path) and each.resolve() in taken)]
+    if not files:
+        raise InputError('There are no fixations to read. List them, as in files = "gazes/*.csv".')
+    words = {*addm_toolbox.COLUMNS, *(mapping.words() if mapping.entries else ())}
+
+    def opened(source: Source) -> Table:
+        table = open_table(source, lambda names: max(_recognised(names), len(words & {*names})))
+        if table.cells.empty and mapping.entries:
+            raise InputError(f"{table.source} has a header but no rows.")
+        return table
+
+    return Tables(*([opened(each) for each in part] for part in (files, *beside)))
+
+
+def _prepared(table: Table, deadline: float | str | None, entries: dict[str, Any]) -> Table:
+    """Convert a known layout first, unless the mapping describes it anew."""
+    table = with_deadline(table, deadline)
+    if entries.keys().isdisjoint({"choice", "gaze", "choice_codes", "gaze_codes"}):
+        for layout in _LAYOUTS:
+            if table.has(*layout.COLUMNS):
+                return table if layout is native else layout.to_native(table)
+    return table
 
 
 def _recognised(columns: list[str]) -> int:
@@ -70,13 +128,16 @@ def _native(table: Table) -> Table:
 
     layout = min(_LAYOUTS, key=lambda layout: len(missing(layout)) / len(layout.COLUMNS))
     if missing(layout):
+        wanted = next(iter(missing(native)), "duration")
         found = listed(
             (repr(table.headers[column][:30]) for column in table.cells.columns), most=25
         )
         raise InputError(
             f"{table.source} has no column {listed(map(repr, missing(layout)), 'or')}. It has "
             f"{found or 'none'}. A table needs one row per fixation, with "
-            f"{listed(native.COLUMNS)}, and a value column for each option, such as value_left."
+            f"{listed(native.COLUMNS)}, and a value column for each option, such as value_left. "
+            "If yours have other names, give a mapping, as in "
+            f'mapping={{"{wanted}": "NAME"}} (--map {wanted}=NAME).'
         )
     if table.cells.empty:
         raise InputError(f"{table.source} has a header but no rows.")

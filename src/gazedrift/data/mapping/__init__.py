@@ -1,0 +1,1 @@
+"""Column mappings, which turn a layout that is not recognised into the native table."""

@@ -1,0 +1,103 @@
+"""Tables beside the fixations: one row per trial, or one row per rated item."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.arrays import Floats, Integers
+from gazedrift.data.data import TRIAL_KEYS
+from gazedrift.data.mapping.arithmetic import Lookup
+from gazedrift.data.table import MISSING, Place, Table, column_key
+from gazedrift.errors import InputError, listed
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """The rows of several tables as one. A column that a table lacks is empty there."""
+    if len(tables) == 1:
+        return tables[0]
+    cells = pd.concat([table.cells.astype(object) for table in tables], ignore_index=True)
+    rows = pd.Series([row for table in tables for row in table.row_names()])
+    headers = {key: name for table in tables[::-1] for key, name in table.headers.items()}
+    places = {
+        key: Place(next(table for table in tables if table.has(key)).place(key).header, rows)
+        for key in map(str, cells)
+    }
+    delimiter = next((table.delimiter for table in tables if table.delimiter), None)
+    source = listed((table.source for table in tables), most=3)
+    return Table(source, cells, headers, delimiter, places)
+
+
+def names(table: Table, columns: Sequence[str]) -> pd.MultiIndex:
+    """What these columns call each row."""
+    codes, levels = zip(*map(table.labels, columns), strict=True)
+    return pd.MultiIndex(levels, codes, names=columns)
+
+
+def trial_keys(*tables: Table) -> list[str]:
+    return [key for key in TRIAL_KEYS if all(table.has(key) for table in tables)]
+
+
+def trial_rows(fixations: Table, trials: Table) -> Integers:
+    """Each fixation's position in the table of trials, or -1 if it has none."""
+    keys = trial_keys(fixations, trials)
+    known = names(trials, keys)
+    trials.require(
+        ~known.duplicated(),
+        "trial",
+        "is this person's trial in an earlier row too. If trial numbers restart in each block, "
+        "both the trials and the fixations need a column 'block'.",
+    )
+    return np.asarray(known.get_indexer(names(fixations, keys)), np.int64)
+
+
+def joined(fixations: Table, trials: Table, rows: Integers, own: Collection[str]) -> Table:
+    """Give fixations their trial's columns. Those in `own` describe a fixation, and never come."""
+    keys = trial_keys(fixations, trials)
+    taken = [name for name in map(str, trials.cells) if name not in own and name not in keys]
+    index = fixations.cells.index
+    cells = trials.cells[taken].reset_index(drop=True).reindex(rows).set_axis(index)
+    where = pd.Series(trials.row_names()).reindex(rows).set_axis(index)
+    return replace(
+        fixations,
+        cells=pd.concat([fixations.cells.drop(columns=taken, errors="ignore"), cells], axis=1),
+        headers={**fixations.headers, **{name: trials.headers[name] for name in taken}},
+        delimiter=fixations.delimiter or trials.delimiter,
+        places={**fixations.places, **{c: Place(trials.place(c).header, where) for c in taken}},
+    )
+
+
+def rating_lookups(ratings: Table) -> dict[str, Lookup]:
+    """A function for each column of ratings. Without a subject, they hold for everyone."""
+    if not ratings.has("item"):
+        raise InputError(
+            f"{ratings.source} has no column 'item'. Name the column that says which item was "
+            'rated in the mapping, as in item = "snack".'
+        )
+    person = ["subject"] if ratings.has("subject") else []
+    advice = "Keep one row for each." if person else "If people differ, add a column 'subject'."
+    ratings.require(
+        ~_items(ratings, person, "item").duplicated(), "item", f"is rated twice. {advice}"
+    )
+    columns = [name for name in map(str, ratings.cells) if name not in ("subject", "item")]
+    return {name: partial(_rated, ratings, person, name) for name in columns}
+
+
+def _items(table: Table, person: list[str], column: str) -> pd.MultiIndex:
+    found = names(table, [*person, column])
+    people = [found.get_level_values(key) for key in person]
+    return pd.MultiIndex.from_arrays([*people, found.get_level_values(-1).map(column_key)])
+
+
+def _rated(ratings: Table, person: list[str], rating: str, table: Table, column: str) -> Floats:
+    wanted = _items(table, person, column)
+    rows = _items(ratings, person, "item").get_indexer(wanted)
+    values = np.append(ratings.numbers(rating), np.nan)[rows]
+    shown = ~wanted.get_level_values(-1).isin(MISSING)
+    whose = " by this person" if person else ""
+    table.require(
+        ~shown | ~np.isnan(values), column, f"has no {rating}{whose} in {ratings.source}."
+    )
+    return np.where(shown, values, np.nan)

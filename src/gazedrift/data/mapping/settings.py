@@ -1,0 +1,158 @@
+"""A mapping as the user writes it, in a dict or a TOML file, checked before any table is read."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gazedrift.data.data import TRIAL_KEYS
+from gazedrift.data.deadlines import DEADLINE
+from gazedrift.data.files import Source, expanded
+from gazedrift.data.table import WHOLE, column_key
+from gazedrift.errors import InputError, unknown_name
+
+MappingSource = Mapping[str, Any] | str | os.PathLike[str]
+OPTION = "{option}"
+OF_FIXATIONS = ("gaze", "duration", "onset", "fix_num", "attribute", "blank")
+COLUMNS = (*TRIAL_KEYS, "rt", "choice", *OF_FIXATIONS, DEADLINE)
+_TABLES = ("files", "trials", "ratings")
+_CODES = ("choice_codes", "gaze_codes")
+_SETTINGS = (*_TABLES, *_CODES, "item", "options", "keep", "time_unit", "max_gap", "deadline")
+KEYS = (*COLUMNS, "value", *_SETTINGS)
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnMapping:
+    """Checked entries. Each is a key of KEYS, or defines a column of an option."""
+
+    entries: Mapping[str, Any]
+
+    def tables(self, key: str) -> list[Source]:
+        return list(self.entries.get(key, []))
+
+    def spellings(self, key: str) -> list[str]:
+        """What a key's column may be called. Tables need not agree on subject, trial and block."""
+        given = self.entries.get(key, [])
+        return [*map(column_key, [given] if isinstance(given, str) else given), key]
+
+    def codes(self, column: str) -> dict[str, str] | None:
+        return self.entries.get(f"{column}_codes")
+
+    @property
+    def of_options(self) -> dict[str, str]:
+        """The entries for values and attributes. Values come last, and may use the others."""
+        keys = [key for key in self.entries if key == "value" or key not in KEYS]
+        keys.sort(key=lambda key: key.split("_")[0] == "value")
+        return {key: self.entries[key] for key in keys}
+
+    def words(self, keys: Iterable[str] | None = None) -> set[str]:
+        """The columns that these keys may use, or that any key may."""
+        keys = (*COLUMNS, "item", *self.of_options) if keys is None else keys
+        texts = [text for key in keys for text in self.spellings(key)]
+        return {*texts, *(word.strip("_") for word in re.findall(r"[\w.]+", " ".join(texts)))}
+
+
+def is_mapping_file(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml"
+
+
+def load_mapping(source: MappingSource) -> dict[str, Any]:
+    """Check a mapping's entries, and find its files. A TOML file's are relative to itself."""
+    given, name, folder = source, "The mapping", Path()
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        given, name, folder = _toml(path), str(path), path.parent
+    if not isinstance(given, Mapping):
+        raise InputError(f"Give a dict or a TOML file as mapping, not a {type(source).__name__}.")
+    entries: dict[str, Any] = {}
+    for written, value in given.items():
+        key = column_key(written)
+        if key not in KEYS:
+            key = re.sub(r"(?i)^value[\s_]+", "value_", str(written).strip())
+        try:
+            if key in entries:
+                raise InputError(f"{key} is given twice.")
+            entries[key] = _checked(key, value, folder)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    return entries
+
+
+def _toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path} cannot be opened: {error.strerror or error}.") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not in UTF-8, as TOML must be. Save it so.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. Write lines such as subject = "subj", with '
+            "straight quotation marks, and with / in paths."
+        ) from error
+
+
+def _checked(key: str, value: Any, folder: Path) -> Any:
+    several = list(value) if isinstance(value, list | tuple | range) else [value]
+    if key in _TABLES:
+        if not all(isinstance(each, str | os.PathLike | pd.DataFrame) for each in several):
+            raise InputError(f"{key} takes a path, a pattern or a list of them, not {value!r}.")
+        return [found for each in several for found in expanded(each, folder)]
+    if key in _CODES:
+        return _codes(key, value)
+    if key == "options":
+        names = value.split(",") if isinstance(value, str) else several
+        names = [str(name).strip() for name in names]
+        if len(set(map(column_key, names))) < max(len(names), 2):
+            raise InputError(f'options takes distinct names, as in ["left", "right"], not {value}.')
+        return names
+    if key in ("max_gap", "deadline"):
+        try:
+            return value if value is None or isinstance(value, Real) else float(value)
+        except (TypeError, ValueError):
+            if key == "max_gap":
+                raise InputError(f"max_gap takes a number of ms, or inf, not {value!r}.") from None
+    if key not in KEYS:
+        _require_of_an_option(key, value)
+    texts = several if key in TRIAL_KEYS else [value]
+    if not texts or not all(isinstance(text, str) and text.strip() for text in texts):
+        raise InputError(f"{key} takes text in quotation marks, not {value!r}.")
+    if key == "value" and OPTION not in value:
+        raise InputError(
+            f'value needs {OPTION} for each option\'s name, as in "rating_{OPTION}". '
+            "Or give each its own key, such as value_left."
+        )
+    return value
+
+
+def _require_of_an_option(key: str, value: Any) -> None:
+    """Any other key must be like top = "up{option}" or top_left = "upleft", and no slip."""
+    stem = key if OPTION in str(value) else key.rpartition("_")[0]
+    if key.startswith("value_"):
+        return
+    if stem.lower() != "value" and difflib.get_close_matches(stem.lower(), ["value"], cutoff=0.8):
+        raise unknown_name("key", key, [key.replace(stem, "value", 1), *_SETTINGS])
+    if not stem or not isinstance(value, str):
+        raise unknown_name("key", key, KEYS)
+
+
+def _codes(key: str, value: Any) -> dict[str, str]:
+    pairs: list[Any] = list(value.items()) if isinstance(value, Mapping) else []
+    if isinstance(value, str):
+        pairs = [pair.split(":") for pair in value.split(",")]
+    if not pairs or not all(len(pair) == 2 and isinstance(pair[1], str | int) for pair in pairs):
+        raise InputError(
+            f'{key} takes codes and their options, as in {{1 = "left", 2 = "right", 0 = ""}} '
+            f'or "1:left,2:right,0:", not {value!r}.'
+        )
+    codes = {column_key(re.sub(WHOLE, r"\1", str(c).strip())): str(n).strip() for c, n in pairs}
+    if len(codes) < len(pairs):
+        raise InputError(f"{key} gives a code twice: {value!r}.")
+    return codes
