@@ -98,9 +98,8 @@ def test_a_study_in_several_tables(study, native):
     ],
 )
 def test_errors_name_their_cause(study, file, old, new, message):
-    path = study(file, old, new)
     with pytest.raises(gd.InputError, match=message):
-        gd.read(path, mapping={"keep": "trial > 0"} if "2;7" in new else None)
+        gd.read(study(file, old, new))
 
 
 @pytest.mark.parametrize(
@@ -132,8 +131,15 @@ def test_only_arithmetic_is_evaluated(native, text, message):
         gd.read(native, mapping={"value_left": text})
 
 
+def test_keep_can_leave_out_fixations_that_have_no_trial(study):
+    path = study("gazes/s2.csv", "2;1;", "2;7;")
+    assert len(gd.read(path, mapping={"keep": "trial != 7 and phase == 'main'"}).trials) == 1
+
+
 def test_columns_can_be_swapped(native):
-    data = gd.read(native, mapping={"value_left": "value_right", "value_right": "value_left"})
+    swap = {"value_left": "value_right", "value_right": "value_left"}
+    assert gd.read(native, mapping=swap | {"options": "Right,Left"}).arrays.values[0, 0] == 7
+    data = gd.read(native, mapping=swap)
     assert data.arrays.values.tolist() == [[5, 7], [6, 1]]
 
 
@@ -223,5 +229,5 @@ def test_a_trials_times_do_not_replace_those_of_its_fixations():
     trials = trials.assign(rt=900, choice="a", value_a=1, value_b=2)
     looks = {"subject": 1, "trial": 1, "gaze": ["b", "a"], "start": [5100, 5500]}
     mapping = {"trials": trials, "onset": "start - shown", "duration": "end - start"}
-    data = gd.read(pd.DataFrame(looks | {"end": [5400, 5850]}), mapping=mapping)
+    data = gd.read(pd.DataFrame(looks | {"end": [5400, 5850], "end_start": 1}), mapping=mapping)
     assert data.fixations[["onset", "duration"]].to_numpy().tolist() == [[100, 300], [500, 350]]

@@ -157,7 +157,8 @@ def _options(table: Table, column: str, options: list[str]) -> "pd.Categorical[s
 def _attributes(table: Table, options: list[str]) -> "pd.Categorical[str]":
     """The attributes looked at, spelt as in their value columns: Top for Top_left."""
     ending = f"_{options[0]}".lower()
-    prefixes = [name[: -len(ending)] for name in table.cells if name.lower().endswith(ending)]
+    columns = map(str, table.cells)
+    prefixes = [name[: -len(ending)] for name in columns if name.lower().endswith(ending)]
     spelling: dict[str, str | None] = {column_key(name): name for name in prefixes}
     spelling |= dict.fromkeys(MISSING)
     codes, names = table.labels("attribute")

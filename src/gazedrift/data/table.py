@@ -1,6 +1,7 @@
 """A user's table, whose cells become labels and numbers, or errors that say where they are."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,7 +24,8 @@ _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,782 may be a thousand times 1.782
 
 def column_key(header: object) -> str:
     """The form in which headers are compared: `RT`, ` rt ` and `Value Left` are as expected."""
-    return re.sub(r"(?:[\s_]|-(?!\d))+", "_", str(header).strip()).lower()
+    text = unicodedata.normalize("NFKC", str(header)).strip()
+    return re.sub(r"(?:[\s_]|-(?!\d))+", "_", text).lower()
 
 
 class Place(NamedTuple):

@@ -1,7 +1,7 @@
 """Arithmetic and conditions on a table's columns. The text is parsed, and never run as code."""
 
 import ast
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
@@ -39,16 +39,23 @@ class Formula:
         """The result for each row, which is NaN where a cell that it needs is empty."""
         with np.errstate(all="ignore"):
             result = np.full(len(self.table.cells), self._value(self._tree()), float)
-        empty = reduce(np.logical_or, (np.isnan(cells) for _, cells in self._used), np.False_)
+        empty = np.isnan([cells for _, cells in self._used]).any(axis=0)
         if (undefined := ~np.isfinite(result) & ~empty).any():
             if not self._used:
                 raise self._error("is not a finite number")
             self.table.fail(undefined, self._used[0][0], f"leaves {self._entry} undefined.")
         return np.where(empty, np.nan, result)
 
-    def holds(self) -> Booleans:
-        with np.errstate(all="ignore"):
-            return np.full(len(self.table.cells), self._truth(self._tree()), bool)
+    def holds(self, doubtful: Booleans, unknown: Collection[str]) -> Booleans:
+        """Which rows the condition allows. The `doubtful` ones cannot fail by `unknown` columns."""
+        tree, allowed = self._tree(), np.ones(len(self.table.cells), bool)
+        both = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)
+        for part in tree.values if isinstance(tree, ast.BoolOp) and both else [tree]:
+            names = (node for node in ast.walk(part) if isinstance(node, ast.Name | ast.Attribute))
+            excused = doubtful & any(column_key(ast.unparse(name)) in unknown for name in names)
+            with np.errstate(all="ignore"):
+                allowed &= self._truth(part) | excused
+        return allowed
 
     @property
     def _entry(self) -> str:
@@ -61,7 +68,7 @@ class Formula:
         if len(self.text) > _LONGEST:
             raise InputError(f"In the mapping, {self.key} has over {_LONGEST} characters.")
         try:
-            return ast.parse(self.text.strip(), mode="eval").body
+            return ast.parse(" ".join(self.text.split()), mode="eval").body
         except (SyntaxError, ValueError, MemoryError):
             raise self._error(
                 f"is neither a column of {self.table.source} nor arithmetic. In arithmetic, write "

@@ -35,7 +35,8 @@ def mapped(table: Table, mapping: ColumnMapping, lookups: Mapping[str, Lookup]) 
     # A formula sees the file's own columns first, so that two of them can be swapped.
     result, visible, renamed = table, table, set()
     for name, text in definitions.items():
-        if visible.has(column := column_key(text)):
+        if _is_column(visible, text):
+            column = column_key(text)
             result = result.copied(column, name, visible)
             renamed.add(column)
         else:
@@ -52,6 +53,12 @@ def mapped(table: Table, mapping: ColumnMapping, lookups: Mapping[str, Lookup]) 
         if (codes := mapping.codes(column)) and result.has(column):
             result = _decoded(result, column, codes, options)
     return result.in_order_of("fix_num") if "fix_num" in definitions else result
+
+
+def _is_column(table: Table, text: str) -> bool:
+    """Headers are compared without their dashes, but "end - start" is not the column end_start."""
+    key = column_key(text)
+    return table.has(key) and ("-" not in text or "-" in table.headers.get(key, key))
 
 
 def _options(table: Table, mapping: ColumnMapping) -> list[str]:
@@ -85,7 +92,9 @@ def _filling(table: Table, text: str) -> list[str]:
         pattern = re.compile(f"{re.escape(before)}(.+){re.escape(after)}")
         names = []
         for key in map(str, table.cells):
-            if match := pattern.fullmatch(key):
+            if (match := pattern.fullmatch(key)) and _is_column(
+                table, word.replace(OPTION, match[1])
+            ):
                 header = table.headers.get(key, key)[match.start(1) : match.end(1)]
                 names.append(header if column_key(header) == match[1] else match[1])
         if names:
@@ -106,9 +115,11 @@ def _of_each_option(table: Table, mapping: ColumnMapping, options: list[str]) ->
                 "key in a mapping named", key, [*KEYS, *(VALUE + o for o in options)]
             )
     for name in (VALUE + option for option in options):
-        if name not in definitions and not table.has(column_key(name)):
+        if column_key(name) in map(column_key, definitions):
+            continue
+        if not table.has(column_key(name)):
             raise table.lacks(name, "and no key in the mapping for the value")
-        definitions.setdefault(name, name)
+        definitions[name] = name
     return definitions
 
 
@@ -133,14 +144,14 @@ def _decoded(table: Table, column: str, meanings: dict[str, str], options: list[
         f'is not in {column}_codes, which has {listed(meanings)}. Add it, with "" if it means '
         'none, or add other = "".',
     )
-    option, attribute = (pd.Categorical([(r or ("", ""))[i] for r in found]) for i in (0, 1))
-    table = table.with_column(column, option.take(codes))
+    decoded, attribute = (pd.Categorical([r[i] if r else "" for r in found]) for i in (0, 1))
+    table = table.with_column(column, decoded.take(codes))
     if any(part for _, part in regions.values()):
         table = table.derived("attribute", attribute.take(codes), "gaze_codes")
     if column == "choice" and table.has("rt"):
         # Programs that code a missed choice often code its time too, as -1 or -999.
         rt = table.parse("rt")[0]
         table = table.with_column(
-            "rt", table.cells["rt"].mask((rt < 0) & (option.take(codes) == ""))
+            "rt", table.cells["rt"].mask((rt < 0) & (decoded.take(codes) == ""))
         )
     return table

@@ -11,7 +11,7 @@ from gazedrift.arrays import Floats, Integers
 from gazedrift.data.data import TRIAL_KEYS
 from gazedrift.data.mapping.arithmetic import Lookup
 from gazedrift.data.table import MISSING, Place, Table, column_key
-from gazedrift.errors import InputError, listed
+from gazedrift.errors import listed
 
 
 def stacked(tables: Sequence[Table]) -> Table:
@@ -33,7 +33,7 @@ def stacked(tables: Sequence[Table]) -> Table:
 def names(table: Table, columns: Sequence[str]) -> pd.MultiIndex:
     """What these columns call each row."""
     codes, levels = zip(*map(table.labels, columns), strict=True)
-    return pd.MultiIndex(levels, codes, names=columns)
+    return pd.MultiIndex(levels, codes, names=list(columns))
 
 
 def trial_keys(*tables: Table) -> list[str]:
@@ -60,22 +60,21 @@ def joined(fixations: Table, trials: Table, rows: Integers, own: Collection[str]
     index = fixations.cells.index
     cells = trials.cells[taken].reset_index(drop=True).reindex(rows).set_axis(index)
     where = pd.Series(trials.row_names()).reindex(rows).set_axis(index)
+    here = pd.Series(fixations.row_names(), index)
+    places = {name: Place(fixations.place(name).header, here) for name in map(str, fixations.cells)}
     return replace(
         fixations,
+        source=f"{fixations.source} with {trials.source}",
         cells=pd.concat([fixations.cells.drop(columns=taken, errors="ignore"), cells], axis=1),
         headers={**fixations.headers, **{name: trials.headers[name] for name in taken}},
         delimiter=fixations.delimiter or trials.delimiter,
-        places={**fixations.places, **{c: Place(trials.place(c).header, where) for c in taken}},
+        places=places | {name: Place(trials.place(name).header, where) for name in taken},
     )
 
 
 def rating_lookups(ratings: Table) -> dict[str, Lookup]:
     """A function for each column of ratings. Without a subject, they hold for everyone."""
-    if not ratings.has("item"):
-        raise InputError(
-            f"{ratings.source} has no column 'item'. Name the column that says which item was "
-            'rated in the mapping, as in item = "snack".'
-        )
+    ratings = ratings.take(~_items(ratings, [], "item").get_level_values(0).isin(MISSING))
     person = ["subject"] if ratings.has("subject") else []
     advice = "Keep one row for each." if person else "If people differ, add a column 'subject'."
     ratings.require(

@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -52,11 +52,12 @@ class ColumnMapping:
         keys.sort(key=lambda key: key.split("_")[0] == "value")
         return {key: self.entries[key] for key in keys}
 
-    def words(self, keys: Iterable[str] | None = None) -> set[str]:
+    def words(self, keys: Sequence[str] = ()) -> set[str]:
         """The columns that these keys may use, or that any key may."""
-        keys = (*COLUMNS, "item", *self.of_options) if keys is None else keys
+        keys = keys or (*COLUMNS, "item", *self.of_options)
         texts = [text for key in keys for text in self.spellings(key)]
-        return {*texts, *(word.strip("_") for word in re.findall(r"[\w.]+", " ".join(texts)))}
+        written = " ".join(str(self.entries.get(key, "")) for key in keys)
+        return {*texts, *re.findall(r"[\w.]+", written.lower())}
 
 
 def is_mapping_file(source: object) -> bool:
@@ -100,7 +101,7 @@ def _toml(path: Path) -> dict[str, Any]:
 
 
 def _checked(key: str, value: Any, folder: Path) -> Any:
-    several = list(value) if isinstance(value, list | tuple | range) else [value]
+    several: list[Any] = list(value) if isinstance(value, list | tuple | range) else [value]
     if key in _TABLES:
         if not all(isinstance(each, str | os.PathLike | pd.DataFrame) for each in several):
             raise InputError(f"{key} takes a path, a pattern or a list of them, not {value!r}.")

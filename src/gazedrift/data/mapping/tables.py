@@ -59,7 +59,7 @@ def apply(
     """Native tables, but for spelling. `prepare` sees each after the join, with its own columns."""
     lookups: dict[str, Lookup] = {}
     if tables.ratings:
-        ratings = [with_keys(table, mapping, ("item", "subject"), 0) for table in tables.ratings]
+        ratings = [with_keys(table, mapping, ("item", "subject"), 1) for table in tables.ratings]
         lookups = rating_lookups(stacked(ratings))
     keys = ("subject", "trial", "block")
     fixations, trials = ([with_keys(t, mapping, keys, 2) for t in part] for part in tables[:2])
@@ -69,11 +69,13 @@ def apply(
     if trials:
         parts = _with_trials(mapping, fixations, trials)
 
+    of_trials = {str(name) for table in trials for name in table.cells}
+    of_trials -= {str(name) for table in fixations for name in table.cells}
     result, filtered = [], Filtered([], mapping.entries.get("keep", ""))
     for table, matched in parts:
         keep = np.ones(len(table.cells), bool)
         if filtered.condition:
-            keep = Formula(table, "keep", filtered.condition, lookups).holds()
+            keep = Formula(table, "keep", filtered.condition, lookups).holds(~matched, of_trials)
         if not keep.all():
             filtered.rows.append(names(table, trial_keys(table)).to_frame(index=False)[~keep])
         if not (matched | ~keep).all():
