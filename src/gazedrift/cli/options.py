@@ -1,7 +1,7 @@
 """Options and displays that several commands share."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -23,13 +23,46 @@ Seed = Annotated[int | None, Parameter(validator=validators.Number(gte=0))]
 @Parameter(name="*", group="Reading")
 @dataclass(frozen=True, kw_only=True)
 class Reading:
+    mapping: Path | None = None
+    """A TOML file that says what the columns and codes of an unknown layout mean."""
+    map: Repeatable = None
+    """One entry of such a mapping, as in `--map subject=subj`. May be repeated."""
     time_unit: Literal["ms", "s"] | None = None
     """The unit of the file's times. Needed only when it is ambiguous."""
     max_gap: float = 500
     """Exclude trials that begin or end with more ms than this without gaze. `inf` keeps them."""
+    deadline: str | None = None
+    """The ms allowed for a response, or their column. Missed trials are then kept, as censored."""
 
     def read(self, files: list[Path]) -> "gd.Data":
-        return gd.read(files, time_unit=self.time_unit, max_gap=self.max_gap)
+        deadline: float | str | None = self.deadline
+        with suppress(ValueError):
+            deadline = float(self.deadline or "")
+        return gd.read(
+            files,
+            mapping=self._entries(),
+            time_unit=self.time_unit,
+            max_gap=self.max_gap,
+            deadline=deadline,
+        )
+
+    def read_two_step(self, files: list[Path]) -> Any:
+        if self.mapping or self.map or self.deadline:
+            raise InputError("Two-step data take no --mapping, --map or --deadline.")
+        return gd.two_step.read(files, time_unit=self.time_unit)
+
+    def _entries(self) -> dict[str, Any]:
+        from gazedrift.data.mapping.settings import load_mapping
+
+        typed: dict[str, str] = {}
+        for entry in self.map or []:
+            key, equals, text = (part.strip() for part in entry.partition("="))
+            if not equals:
+                raise InputError(f"--map takes KEY=TEXT, such as subject=subj, not {entry!r}.")
+            if key in typed:
+                raise InputError(f"--map gives {key} twice.")
+            typed[key] = text
+        return (load_mapping(self.mapping) if self.mapping else {}) | load_mapping(typed)
 
 
 @Parameter(name="*", group="Model")
@@ -53,7 +86,7 @@ class Modelling:
         if not joint and self != Modelling():
             raise InputError("The learner has no --bias, --motor or --resolution. Try --joint.")
         model = gd.two_step.HybridADDM(addm=self.model()) if joint else gd.two_step.Hybrid()
-        return model, gd.two_step.read(files, time_unit=reading.time_unit)
+        return model, reading.read_two_step(files)
 
 
 @Parameter(name="*", group="Fit")
