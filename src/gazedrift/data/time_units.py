@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Integers
+from gazedrift.data.shares import SHARES_ONLY
 from gazedrift.data.table import Table
 from gazedrift.errors import InputError, listed
 
@@ -22,6 +23,8 @@ def to_milliseconds(
     columns = [column for column in _SHORTEST if column in rows]
     if time_unit is None:
         in_seconds = [column for column in columns if _in_seconds(rows[column], column)]
+        if SHARES_ONLY in rows:  # the durations are parts of rt, however long
+            in_seconds = columns if "rt" in in_seconds else []
     else:
         in_seconds = columns if time_unit == "s" else []
     mixed = "duration" in in_seconds and "rt" not in in_seconds

@@ -6,7 +6,7 @@ from typing import Protocol
 from gazedrift.data.cleaning import MAX_GAP, clean
 from gazedrift.data.data import Data
 from gazedrift.data.files import Source, open_table
-from gazedrift.data.readers import krajbich2010, krajbich2011, native
+from gazedrift.data.readers import glam, krajbich2010, krajbich2011, native
 from gazedrift.data.study import combine, interpret
 from gazedrift.data.table import Table
 from gazedrift.data.time_units import TimeUnit
@@ -19,7 +19,7 @@ class Layout(Protocol):
     def to_native(self, table: Table) -> Table: ...
 
 
-_LAYOUTS: tuple[Layout, ...] = (native, krajbich2010, krajbich2011)
+_LAYOUTS: tuple[Layout, ...] = (native, krajbich2010, krajbich2011, glam)
 
 
 def read(

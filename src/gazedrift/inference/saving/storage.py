@@ -28,6 +28,7 @@ CLASSES = {
     "Empirical": "gaze.processes",
     "Fit": "inference.result",
     "Fixed": "gaze.processes",
+    "GLAM": "models.glam",
     "Hybrid": "two_step.hybrid",
     "HybridADDM": "two_step.joint",
     "ModelComparison": "inference.comparison.result",

@@ -1,0 +1,55 @@
+"""The GLAM toolbox's layout: one row per trial, with each option's share of the gaze."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.data.data import TRIAL_KEYS, VALUE, value_columns
+from gazedrift.data.shares import SHARES_ONLY, read_shares
+from gazedrift.data.table import Table
+from gazedrift.errors import InputError, listed
+
+COLUMNS: tuple[str, ...] = (
+    "subject", "trial", "rt", "choice", "item_value_0", "item_value_1", "gaze_0", "gaze_1",
+)  # fmt: skip
+
+
+def to_native(table: Table) -> Table:
+    """One row per option, which lasts for its share of the response time."""
+    found = (re.fullmatch(r"(?:item_value|gaze)_(\d+)", str(name)) for name in table.cells)
+    options = sorted({match[1] for match in found if match}, key=int)
+    values, gazes = ([f"{kind}_{name}" for name in options] for kind in ("item_value", "gaze"))
+    if missing := [column for column in (*values, *gazes) if not table.has(column)]:
+        raise InputError(
+            f"{table.source} has no column {listed(missing, 'or')}. "
+            "Each option needs an item_value_ and a gaze_ column."
+        )
+    if taken := [*value_columns(table.cells), *filter(table.has, ("gaze", "duration", "onset"))]:
+        raise InputError(
+            f"{table.source} has gaze shares, and so cannot also have {listed(taken)}, which "
+            "would describe options or fixations. Rename or remove that."
+        )
+    keys = pd.DataFrame({key: table.labels(key)[0] for key in TRIAL_KEYS if table.has(key)})
+    table.require(
+        ~keys.duplicated().to_numpy(),
+        "trial",
+        "is this person's trial again. Give each trial one row. If trial numbers restart, "
+        "add a column named 'block'.",
+    )
+    offered = ~np.isnan(np.column_stack([table.numbers(column) for column in values]))
+    duration = (read_shares(table, gazes, offered) * table.numbers("rt")[:, None]).ravel()
+    count = len(table.cells)
+    gaze = np.where(duration > 0, np.tile(np.arange(len(options)), count), -1)
+
+    known = {*COLUMNS, *values, *gazes, "block", SHARES_ONLY}
+    names = {key: table.headers[key] for key in map(str, table.cells) if key not in known}
+    names |= {column: VALUE + name for column, name in zip(values, options, strict=True)}
+    table = table.renamed(names, drop=gazes)
+    cells = table.cells.take(np.repeat(np.arange(count), len(options))).assign(
+        gaze=pd.Categorical.from_codes(gaze, pd.Index(options)),
+        duration=np.nan_to_num(duration),
+        **{SHARES_ONLY: 1},
+    )
+    return replace(table, cells=cells)

@@ -1,0 +1,87 @@
+"""Starting values, scales and limits for fitting GLAM, all taken from the trials.
+
+Everything scales with the values and the times, so a fit takes the same steps in any units.
+"""
+
+import math
+
+import numpy as np
+
+from gazedrift.arrays import Floats
+from gazedrift.data.trial_arrays import TrialArrays
+from gazedrift.models.addm_search import MOST_LAPSES
+from gazedrift.models.glam_race import Field
+from gazedrift.models.links import Link
+from gazedrift.models.protocol import Checked, Search
+
+_TOO_FEW = "There are probably too few trials. Fit more trials together, or fix a parameter."
+_NO_DRIFT = "The times vary as if noise alone ended the trials. Check for very long or short ones."
+_NO_VALUE_EFFECT = (
+    "Gaze predicts choice but value hardly does, or there are too few trials. "
+    "Check the values, fit more trials together, or fix gamma."
+)
+_REVERSED = (
+    "Choices do not favour higher values. Check that choice, gaze and the value columns "
+    "name the same options, and that higher values are better."
+)
+_STEP = "The option with the best signal gets all the drift, however small its lead. Fix tau."
+_MANY_LAPSES = (
+    "At least a quarter of the trials look like guesses. Check for very short or long "
+    "trials and for lost tracking, and consider fitting people separately."
+)
+
+
+def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
+    trials = trials.take(np.flatnonzero(np.diff(trials.first)))
+    quick, typical, slow = np.quantile(trials.decision_time, [0.16, 0.5, 0.84]).tolist()
+    # The winner drifts at half of v or more, and its times have a log SD of about s √time.
+    v = 1.2 / typical
+    s = max(float(np.clip(math.log(slow / quick) / 2, 0.2, 1)) / math.sqrt(typical), 2e-4)
+
+    values, shares, offered = Field.of(trials, once_seen=False)
+
+    def centred(x: Floats) -> Floats:
+        mean = x.sum(axis=1, keepdims=True) / offered.sum(axis=1, keepdims=True)
+        return np.asarray((x - mean)[offered])
+
+    attended, ignored = centred(values * shares), centred(values * (1 - shares))
+    chosen = centred(1.0 * (np.arange(values.shape[1]) == trials.choice[:, None]))
+    both = np.linalg.lstsq(np.column_stack([attended, ignored]), chosen, rcond=1e-6)[0]
+    gamma = float(np.clip(both[1] / both[0], -0.5, 1.5)) if both[0] > 0 else 0.5
+    size = math.sqrt(np.mean(values[offered] ** 2)) or 1.0
+
+    def tau_at(gamma: float) -> float:
+        """At which a typical lead is about 1 on the logistic's scale."""
+        spread = float(np.std(attended + gamma * ignored))
+        return 0.5 / (spread if spread > 1e-9 * size else size)
+
+    tau = tau_at(float(np.mean(fixed.get("gamma", gamma))))
+    return [
+        Search("v", v, v, 0.0, 30 * v, _NO_DRIFT, _TOO_FEW, link=Link("log", v, 0.75)),
+        Search(
+            "s", s, s, max(s / 10, 1e-4), 10 * s, _TOO_FEW, _TOO_FEW, link=Link("log", s, 0.75)
+        ),
+        Search(
+            "gamma", gamma, 2.0, -10.0, 10.0, _NO_VALUE_EFFECT, _NO_VALUE_EFFECT,
+            link=Link("identity", 0.5, 0.75), spread=(-0.5, 1.0),
+        ),
+        Search(
+            "tau", tau, 4 * tau, 0.0, 100 * tau, _REVERSED, _STEP,
+            link=Link("log", tau, 1.5), spread=(tau / 5, tau, 10 * tau),
+        ),
+        Search(
+            "lapse", 0.02, MOST_LAPSES, 0.0, MOST_LAPSES, at_high=_MANY_LAPSES, spread=(0.005, 0.1),
+            link=Link("logit", 0.02, 1.2, 0.0, MOST_LAPSES), personal=False, rate=True,
+        ),
+    ]  # fmt: skip
+
+
+def out_of_scale(trials: TrialArrays, fixed: Checked) -> list[str]:
+    """A warning for each fixed rate that is ten times off what these trials suggest."""
+    return [
+        f"{search.name} is fixed far from what these trials suggest, about {search.start:.1g}. "
+        "Check that it is per millisecond."
+        for search in (searches(trials, {}) if {"v", "s"} & set(fixed) else ())
+        if search.name in {"v", "s"} & set(fixed)
+        and not 0.1 <= fixed[search.name].max() / search.start <= 10
+    ]

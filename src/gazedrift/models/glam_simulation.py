@@ -1,0 +1,172 @@
+"""Studies simulated from GLAM, with each trial's gaze shares held as they are."""
+
+import copy
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.arrays import Floats, Integers, boundaries, owners
+from gazedrift.data.data import Data
+from gazedrift.data.design import planned
+from gazedrift.data.files import open_table
+from gazedrift.data.recording import given_to
+from gazedrift.data.shares import SHARES_ONLY, read_shares
+from gazedrift.data.table import column_key
+from gazedrift.data.trial_arrays import TrialArrays
+from gazedrift.errors import InputError, LimitError, listed
+from gazedrift.models.glam_likelihood import checked
+from gazedrift.models.glam_race import Field, drifts, passage_times
+from gazedrift.models.parameters import at_rows
+from gazedrift.models.protocol import Checked, Params
+from gazedrift.models.simulation import chosen_seed, require_repeats
+
+if TYPE_CHECKING:
+    from gazedrift.models.glam import GLAM
+
+_HOUR = 3.6e6
+
+
+class GLAMSimulator:
+    """Everything that GLAM's repeats share. Implements `Repeatable`."""
+
+    def __init__(
+        self,
+        model: "GLAM",
+        data: Data | pd.DataFrame,
+        params: Params,
+        repeats: int,
+        seed: int | None,
+        gaze: Any,
+        non_decision: float | None,
+    ) -> None:
+        require_repeats(repeats)
+        if not isinstance(data, Data | pd.DataFrame):
+            raise InputError("Simulate on Data, or on a DataFrame with a value column per option.")
+        if gaze not in (None, "observed"):
+            raise InputError("GLAM holds the gaze shares as observed, and takes no gaze process.")
+        if len(data.trials if isinstance(data, Data) else data) == 0:
+            raise InputError("The data have no trials.")
+        self.model, self.seed = model, chosen_seed(seed)
+        if isinstance(data, Data):
+            self.data, self.trials = data, _never_empty(model.before_motor(data), data.arrays)
+        else:
+            self.data, self.trials = _planned(data)
+        count = len(self.trials.choice)
+        self.params = checked(params, count, complete=True)
+
+        if non_decision is not None and not (
+            isinstance(non_decision, Real) and 0 <= non_decision < np.inf
+        ):
+            raise InputError(f"non_decision must be 0 or more milliseconds, not {non_decision!r}.")
+        if non_decision and model.time == "rt":
+            raise InputError('With time="rt" the race is the whole RT. Leave out non_decision.')
+        rest = np.full(count, float(non_decision or 0))
+        if non_decision is None and model.time == "gaze" and isinstance(data, Data):
+            rest = np.maximum(data.trials["rt"].to_numpy(float) - data.arrays.decision_time, 0)
+        self.person = pd.factorize(self.data.trials["subject"])[0]
+        self.rest = rest[np.argsort(self.person, kind="stable")]
+        self.rest_first = boundaries(np.bincount(self.person))
+
+    def run(self, repeats: range, paths: bool = False) -> Data:
+        if paths:
+            raise InputError("GLAM draws each option's finishing time directly, so has no paths.")
+        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(repeats.start,)))
+        rows = np.tile(np.arange(len(self.person)), len(repeats))
+        choice, time = self._outcomes(rng, rows)
+        person = self.person[rows]
+        rest = self.rest[rng.integers(self.rest_first[person], self.rest_first[person + 1])]
+        arrays = _with_last_look(
+            self.model.stretched(self.trials.take(rows), time), choice, self.model.motor
+        )
+        trials = _repeated(self.data.trials, rows, repeats).assign(
+            rt=arrays.decision_time + rest,
+            choice=pd.Categorical.from_codes(choice, pd.Index(self.data.options)),
+        )
+        return Data.from_arrays(trials, arrays, self.seed)
+
+    def pick(self, rows: Integers, count: int, rng: np.random.Generator) -> Integers:
+        """At random, and none again before all have had their turn."""
+        return np.sort(np.resize(rng.permutation(rows), count))
+
+    def of_trials(self, rows: Integers, person: Integers) -> "GLAMSimulator":
+        other = self.at(at_rows(self.params, rows), self.seed)
+        other.data = Data(given_to(self.data.trials, rows, person), self.data.fixations[:0])
+        other.trials, other.person = self.trials.take(rows), self.person[rows]
+        return other
+
+    def at(self, params: Checked, seed: int) -> "GLAMSimulator":
+        other = copy.copy(self)
+        other.params, other.seed = params, seed
+        return other
+
+    def _outcomes(self, rng: np.random.Generator, rows: Integers) -> tuple[Integers, Floats]:
+        model, own = self.model, at_rows(self.params, rows)
+        field = Field.of(self.trials, model.once_seen)
+        drift = drifts(self.params, field, np)[rows]
+        times = passage_times(rng, drift, own["s"].reshape(-1, 1))
+        times[~field.racing[rows]] = np.inf
+        choice, time = times.argmin(axis=1), times.min(axis=1)
+        lapses = rng.random(len(rows)) < own.get("lapse", 0.0)
+        if (late := ~lapses & (time > _HOUR)).any():
+            raise LimitError(
+                f"The trial with {self.data.describe_trial(int(rows[late.argmax()]))} was "
+                "undecided after an hour. Check that v and s are per millisecond."
+            )
+        offered = self.trials.offered[rows[lapses]]
+        choice[lapses] = np.where(offered, rng.random(offered.shape), -1).argmax(axis=1)
+        time[lapses] = rng.lognormal(np.log(model.lapse_median), model.lapse_log_sd, len(offered))
+        return choice, time
+
+
+def _planned(design: pd.DataFrame) -> tuple[Data, TrialArrays]:
+    data, trials = planned(design)
+    table = open_table(design, lambda columns: 0)
+    columns = [column_key(f"gaze_{option}") for option in data.options]
+    if not table.has(*columns):
+        raise InputError(
+            f"GLAM does not model gaze, so planned trials need its shares: {listed(columns)}."
+        )
+    shares = read_shares(table, columns, trials.offered) * trials.offered
+    table.require(shares.any(axis=1), columns[0], "leaves this trial without gaze on any option.")
+    data.trials[SHARES_ONLY] = 1
+    trial, option = np.nonzero(shares)
+    first = boundaries(np.bincount(trial))
+    return data, TrialArrays(trials.values, trials.choice, first, option, shares[trial, option])
+
+
+def _never_empty(shortened: TrialArrays, whole: TrialArrays) -> TrialArrays:
+    """A trial with no gaze before the motor time takes its shares from all of its gaze."""
+    empty = np.diff(shortened.first) == 0
+    back = empty[owners(whole.first)]
+    return _extended(shortened, owners(whole.first)[back], whole.gaze[back], whole.duration[back])
+
+
+def _with_last_look(trials: TrialArrays, choice: Integers, motor: float) -> TrialArrays:
+    """As in the aDDM, the motor time is spent on the option just chosen."""
+    last, duration = trials.first[1:] - 1, trials.duration.copy()
+    stays = trials.gaze[last] == choice
+    duration[last[stays]] += motor
+    moves = np.flatnonzero(~stays & (motor > 0))
+    decided = TrialArrays(trials.values, choice, trials.first, trials.gaze, duration)
+    return _extended(decided, moves, choice[moves], np.full(len(moves), float(motor)))
+
+
+def _extended(trials: TrialArrays, rows: Integers, gaze: Integers, duration: Floats) -> TrialArrays:
+    """With one more fixation at the end of each of `rows`, which are in order."""
+    ends = trials.first[rows + 1]
+    first = trials.first + boundaries(np.bincount(rows, minlength=len(trials.choice)))
+    looks = np.insert(trials.gaze, ends, gaze), np.insert(trials.duration, ends, duration)
+    return TrialArrays(trials.values, trials.choice, first, *looks)
+
+
+def _repeated(source: pd.DataFrame, rows: Integers, repeats: range) -> pd.DataFrame:
+    """The trials once per repeat, numbered on within each person."""
+    people = source.groupby("subject", sort=False, observed=True)["trial"]
+    repeat = np.repeat(np.array(repeats), len(source))
+    number = people.cumcount().to_numpy()[rows] + repeat * people.transform("size").to_numpy()[rows]
+    own = {name: f"source_{name}" for name in ("repeat", "source_trial")}
+    own = {old: new for old, new in own.items() if new not in source}
+    trials = source.rename(columns=own).take(rows).reset_index(drop=True)
+    return trials.assign(trial=number + 1, repeat=repeat + 1, source_trial=trials["trial"])
