@@ -83,6 +83,14 @@ def test_a_missed_deadline_is_the_chance_that_nothing_has_finished():
     missed = on_a_grid(GLAM(), row, TRUTH, -1, times[-1:])
     assert integrate.simpson(density, x=times) + missed[0] == pytest.approx(1, abs=1e-7)
 
+    data, params = in_order(toolbox()[2:3].assign(rt=900)), TRUTH | {"lapse": 0.3}
+    data.trials["response_deadline"], model = 1800.0, GLAM(motor=100)
+    new = gd.simulate(model, data, params, repeats=10_000, seed=1)
+    late = new.trials["choice"].isna()
+    assert new.trials["rt"].max() == new.trials["rt"][late].min() == 1800
+    chance = np.exp(gd.loglik(model, new.select(late), params))
+    np.testing.assert_allclose(chance, late.mean(), atol=0.015)
+
 
 @pytest.mark.parametrize(("at", "once_seen"), [(0, False), (1, False), (1, True), (2, False)])
 def test_the_density_integrates_to_one_and_the_simulator_follows_it(at, once_seen):

@@ -29,7 +29,6 @@ _DOMAINS = {
     "lapse": Domain(0, 1, "from 0 to 1"),
 }
 _PIECE = 256  # trials per call, so that one compilation serves data of every size
-_IMPOSSIBLE = -1e30  # for a log density of -inf, which has no derivative
 
 
 def checked(params: Params, count: int, complete: bool) -> Checked:
@@ -52,6 +51,7 @@ class GLAMLikelihood:
 
     starts = 3
     jump = 0.0
+    closed_form = True  # so the sampler needs no interpolation
 
     def __init__(self, model: "GLAM", trials: TrialArrays) -> None:
         self._model, self._trials = model, trials
@@ -135,9 +135,8 @@ class GLAMLikelihood:
 def _loglik(params: Mapping[str, Any], observed: _Observed) -> jax.Array:
     field, chosen, time, guess, used = observed
     unseen = (chosen & ~field.racing).any(axis=1)
-    density = jnp.where(unseen, _IMPOSSIBLE, log_density(params, field, chosen, time))
-    loglik = mixed(density, params["lapse"], guess, used)
-    return jnp.where(unseen & used & (params["lapse"] == 0), -jnp.inf, loglik)
+    density = jnp.where(unseen, -jnp.inf, log_density(params, field, chosen, time))
+    return jnp.asarray(mixed(density, params["lapse"], guess, used))
 
 
 @jax.jit

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Floats, Integers, boundaries, owners
-from gazedrift.data.data import Data
+from gazedrift.data.data import DEADLINE, Data
 from gazedrift.data.design import planned
 from gazedrift.data.files import open_table
 from gazedrift.data.recording import given_to
@@ -65,6 +65,7 @@ class GLAMSimulator:
         rest = np.full(count, float(non_decision or 0))
         if non_decision is None and model.time == "gaze" and isinstance(data, Data):
             rest = np.maximum(data.trials["rt"].to_numpy(float) - data.arrays.decision_time, 0)
+        self.deadline = _deadlines(self.data)
         self.person = pd.factorize(self.data.trials["subject"])[0]
         self.rest = rest[np.argsort(self.person, kind="stable")]
         self.rest_first = boundaries(np.bincount(self.person))
@@ -74,14 +75,14 @@ class GLAMSimulator:
             raise InputError("GLAM draws each option's finishing time directly, so has no paths.")
         rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(repeats.start,)))
         rows = np.tile(np.arange(len(self.person)), len(repeats))
-        choice, time = self._outcomes(rng, rows)
-        person = self.person[rows]
+        person, deadline = self.person[rows], self.deadline[rows]
         rest = self.rest[rng.integers(self.rest_first[person], self.rest_first[person + 1])]
+        choice, time = self._outcomes(rng, rows, deadline - rest - self.model.motor)
         arrays = _with_last_look(
             self.model.stretched(self.trials.take(rows), time), choice, self.model.motor
         )
         trials = _repeated(self.data.trials, rows, repeats).assign(
-            rt=arrays.decision_time + rest,
+            rt=np.where(choice < 0, deadline, arrays.decision_time + rest),
             choice=pd.Categorical.from_codes(choice, pd.Index(self.data.options)),
         )
         return Data.from_arrays(trials, arrays, self.seed)
@@ -94,6 +95,7 @@ class GLAMSimulator:
         other = self.at(at_rows(self.params, rows), self.seed)
         other.data = Data(given_to(self.data.trials, rows, person), self.data.fixations[:0])
         other.trials, other.person = self.trials.take(rows), self.person[rows]
+        other.deadline = self.deadline[rows]
         return other
 
     def at(self, params: Checked, seed: int) -> "GLAMSimulator":
@@ -101,7 +103,10 @@ class GLAMSimulator:
         other.params, other.seed = params, seed
         return other
 
-    def _outcomes(self, rng: np.random.Generator, rows: Integers) -> tuple[Integers, Floats]:
+    def _outcomes(
+        self, rng: np.random.Generator, rows: Integers, allowed: Floats
+    ) -> tuple[Integers, Floats]:
+        """Each trial's choice and decision time. One that needs more than is `allowed` has -1."""
         model, own = self.model, at_rows(self.params, rows)
         field = Field.of(self.trials, model.once_seen)
         drift = drifts(self.params, field, np)[rows]
@@ -109,7 +114,7 @@ class GLAMSimulator:
         times[~field.racing[rows]] = np.inf
         choice, time = times.argmin(axis=1), times.min(axis=1)
         lapses = rng.random(len(rows)) < own.get("lapse", 0.0)
-        if (late := ~lapses & (time > _HOUR)).any():
+        if (late := ~lapses & (np.minimum(time, allowed) > _HOUR)).any():
             raise LimitError(
                 f"The trial with {self.data.describe_trial(int(rows[late.argmax()]))} was "
                 "undecided after an hour. Check that v and s are per millisecond."
@@ -117,7 +122,16 @@ class GLAMSimulator:
         offered = self.trials.offered[rows[lapses]]
         choice[lapses] = np.where(offered, rng.random(offered.shape), -1).argmax(axis=1)
         time[lapses] = rng.lognormal(np.log(model.lapse_median), model.lapse_log_sd, len(offered))
-        return choice, time
+        missed = time > allowed
+        return np.where(missed, -1, choice), np.where(missed, np.maximum(allowed, 1), time)
+
+
+def _deadlines(data: Data) -> Floats:
+    given = data.trials.get(DEADLINE, pd.Series(np.nan, data.trials.index))
+    times = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
+    if not (times[given.notna()] > 0).all():
+        raise InputError(f"{DEADLINE} must be a positive number of milliseconds, or empty.")
+    return np.where(np.isnan(times), np.inf, times)
 
 
 def _planned(design: pd.DataFrame) -> tuple[Data, TrialArrays]:
@@ -129,7 +143,7 @@ def _planned(design: pd.DataFrame) -> tuple[Data, TrialArrays]:
             f"GLAM does not model gaze, so planned trials need its shares: {listed(columns)}."
         )
     shares = read_shares(table, columns, trials.offered) * trials.offered
-    table.require(shares.any(axis=1), columns[0], "leaves this trial without gaze on any option.")
+    table.require(shares.sum(axis=1) > 0, columns[0], "leaves this trial without any gaze.")
     data.trials[SHARES_ONLY] = 1
     trial, option = np.nonzero(shares)
     first = boundaries(np.bincount(trial))
@@ -146,7 +160,7 @@ def _never_empty(shortened: TrialArrays, whole: TrialArrays) -> TrialArrays:
 def _with_last_look(trials: TrialArrays, choice: Integers, motor: float) -> TrialArrays:
     """As in the aDDM, the motor time is spent on the option just chosen."""
     last, duration = trials.first[1:] - 1, trials.duration.copy()
-    stays = trials.gaze[last] == choice
+    stays = (trials.gaze[last] == choice) | (choice < 0)
     duration[last[stays]] += motor
     moves = np.flatnonzero(~stays & (motor > 0))
     decided = TrialArrays(trials.values, choice, trials.first, trials.gaze, duration)

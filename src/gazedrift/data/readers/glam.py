@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gazedrift.data.data import TRIAL_KEYS, VALUE, value_columns
+from gazedrift.data.data import DEADLINE, TRIAL_KEYS, VALUE, value_columns
 from gazedrift.data.shares import SHARES_ONLY, read_shares
 from gazedrift.data.table import Table
 from gazedrift.errors import InputError, listed
@@ -43,7 +43,7 @@ def to_native(table: Table) -> Table:
     count = len(table.cells)
     gaze = np.where(duration > 0, np.tile(np.arange(len(options)), count), -1)
 
-    known = {*COLUMNS, *values, *gazes, "block", SHARES_ONLY}
+    known = {*COLUMNS, *values, *gazes, "block", DEADLINE, SHARES_ONLY}
     names = {key: table.headers[key] for key in map(str, table.cells) if key not in known}
     names |= {column: VALUE + name for column, name in zip(values, options, strict=True)}
     table = table.renamed(names, drop=gazes)

@@ -105,6 +105,8 @@ def sample(
             trial = data.describe_trial(error.row)
             raise LimitError(f"The sampler cannot start, because of {trial}. {error}") from None
         # A learner's likelihood has ridges and rival peaks, which no polynomial follows.
+        # Nor does one follow GLAM's, which is cheap as it is.
+        exact = exact or getattr(likelihood, "closed_form", False)
         if not (exact or isinstance(likelihood, Remembering)):
             sampler.interpolate()
         posterior = result(*sampler.run(effort))
