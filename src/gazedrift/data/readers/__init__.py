@@ -16,7 +16,7 @@ from gazedrift.data.mapping.settings import (
     load_mapping,
 )
 from gazedrift.data.mapping.tables import Tables, apply
-from gazedrift.data.readers import addm_toolbox, krajbich2010, krajbich2011, native
+from gazedrift.data.readers import addm_toolbox, glam, krajbich2010, krajbich2011, native
 from gazedrift.data.study import combine, interpret
 from gazedrift.data.table import Table
 from gazedrift.data.time_units import TimeUnit
@@ -29,7 +29,7 @@ class Layout(Protocol):
     def to_native(self, table: Table) -> Table: ...
 
 
-_LAYOUTS: tuple[Layout, ...] = (native, krajbich2010, krajbich2011)
+_LAYOUTS: tuple[Layout, ...] = (native, krajbich2010, krajbich2011, glam)
 
 
 def read(
