@@ -1,6 +1,7 @@
 """Fits by maximum likelihood or maximum a posteriori, pooled or by group."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -22,14 +23,17 @@ from gazedrift.errors import (
 from gazedrift.inference import verdict
 from gazedrift.inference.estimation import COLUMNS, FIXED, Estimate, estimates
 from gazedrift.inference.formulas import Design, Formulas, parse_all
+from gazedrift.inference.monte_carlo import ERROR, monte_carlo_error
 from gazedrift.inference.priors import Priors, applicable
 from gazedrift.inference.regressed import Regressed, Row
 from gazedrift.inference.result import Fit, excluded_from
 from gazedrift.inference.surface import Climbable, Group, Surface
 from gazedrift.inference.workers import Progress, run_pieces
+from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import (
     Batched,
     Checked,
+    Estimated,
     Likelihood,
     Model,
     Params,
@@ -115,7 +119,7 @@ def fit(
     names = ["/".join(map(str, label)) for label in labels.to_numpy(object)]
     lines = verdict.of_groups(names, found) if columns else verdict.of_one(found[0])
     factors = list(dict.fromkeys(name for design in designs.values() for name in design.levels))
-    return Fit(
+    result = Fit(
         model=model,
         data=data.snapshot(),
         by=tuple(columns),
@@ -141,6 +145,12 @@ def fit(
         excluded=excluded_from(data, unusable),
         verdict="\n".join([*lines, *cautions]),
     )
+    if not (isinstance(likelihood, Estimated) and likelihood.estimated[counted].any()):
+        return result
+    free = [name for name in result.params if name not in fixed]
+    errors, line = monte_carlo_error(likelihood, at_rows(result.params), free, groups)
+    result.groups.insert(list(result.groups).index("loglik") + 1, ERROR, errors)
+    return replace(result, verdict=f"{result.verdict}\n{line}")
 
 
 def require_groups(data: Recording, columns: list[str]) -> None:

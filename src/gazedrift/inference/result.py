@@ -36,7 +36,8 @@ class Fit(Saveable):
         contrasts: The formulas' differences between conditions and their slopes, on the natural
             scale, with p values.
         coefficients: The formulas' terms, on the scale that `link` names.
-        groups: One row per group: trials, people, parameters, loglik, converged and verdict.
+        groups: One row per group: trials, people, parameters, loglik, converged and verdict;
+            and, where the likelihood is estimated, its Monte-Carlo error, loglik_error.
         excluded: Trials left out in reading or by the model, with the reasons.
         verdict: Whether the estimates can be trusted, and what to do next.
     """

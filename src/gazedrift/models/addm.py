@@ -13,6 +13,7 @@ import pandas as pd
 
 from gazedrift.arrays import Floats
 from gazedrift.data.data import Data
+from gazedrift.data.shares import require_sequence
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, listed, unknown_name
 from gazedrift.kernels.first_passage import Method
@@ -171,9 +172,6 @@ class ADDM:
     def with_motor(self, milliseconds: float) -> "ADDM":
         return replace(self, motor=milliseconds)
 
-    def with_resolution(self, resolution: float) -> "ADDM":
-        return replace(self, resolution=resolution)
-
     def process(self, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Process:
         """Each trial's drift table, noise, start and dynamics, from `TrialArrays.inputs`."""
         count, options = inputs["value"].shape
@@ -205,6 +203,7 @@ class ADDM:
 
     def view(self, data: Data, trials: TrialArrays) -> TrialArrays:
         """These trials with the model's columns, and their gaze on its regions."""
+        require_sequence(data, "The aDDM")
         trials = regions.with_columns(data, trials, self.columns)
         if any(isinstance(each, Rule) for each in (self.value, self.attention)):
             require_finite_drift(self, data, trials, addm_search.ordinary(self))

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Floats, Integers
+from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.data.data import Data
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError
@@ -29,8 +29,6 @@ class DiffusionModel(Protocol):
     @property
     def method(self) -> Method: ...
 
-    def with_resolution(self, resolution: float) -> "DiffusionModel": ...
-
     def process(self, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Process: ...
 
     def log_guess(self, trials: TrialArrays) -> Floats: ...
@@ -45,7 +43,7 @@ class DiffusionModel(Protocol):
 
 
 class DiffusionLikelihood:
-    """Implements `Likelihood`.
+    """Implements `Likelihood` and `Estimated`.
 
     Called from Python, it runs the kernels between two small compiled JAX functions and not
     through a callback. That is faster, and lets data sets of similar size share a compilation.
@@ -54,15 +52,15 @@ class DiffusionLikelihood:
     starts = 1
     jump = 0.02  # where three-option trials change lattice
 
-    def __init__(self, model: DiffusionModel, trials: TrialArrays) -> None:
-        self._model, self._trials = model, trials
+    def __init__(self, model: DiffusionModel, trials: TrialArrays, finer: float = 1) -> None:
+        self._model, self._trials, self._finer = model, trials, finer
         self._count = len(trials.choice)
         self._used = np.diff(trials.first) > 0
         self._padding = _padded_size(self._count) - self._count
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the caches: JAX would unpickle its arrays in single precision."""
-        return type(self), (self._model, self._trials)
+        return type(self), (self._model, self._trials, self._finer)
 
     @cached_property
     def unusable(self) -> pd.Series:
@@ -76,7 +74,15 @@ class DiffusionLikelihood:
         return self._model.searches(self._trials, fixed)
 
     def take(self, rows: Integers) -> "DiffusionLikelihood":
-        return DiffusionLikelihood(self._model, self._trials.take(rows))
+        return DiffusionLikelihood(self._model, self._trials.take(rows), self._finer)
+
+    @cached_property
+    def estimated(self) -> Booleans:
+        options, choice = self._trials.offered.sum(axis=1), self._trials.choice
+        return self._used & self._model.method.estimates(options, choice)
+
+    def finer(self, factor: float) -> "DiffusionLikelihood":
+        return DiffusionLikelihood(self._model, self._trials, self._finer * factor)
 
     def loglik(self, params: Checked) -> Floats:
         with jax.enable_x64(True):
@@ -105,6 +111,7 @@ class DiffusionLikelihood:
     @cached_property
     def _first_passage(self) -> FirstPassage:
         trials, method = self._trials, self._model.method
+        method = method._replace(resolution=method.resolution * self._finer)
         return FirstPassage.of(
             trials.offered, trials.choice, trials.first, trials.gaze, trials.duration, method
         )

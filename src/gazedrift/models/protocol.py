@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from gazedrift.arrays import Floats, Integers
+from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.data.recording import Recording
 from gazedrift.models.links import Link
 
@@ -88,6 +88,20 @@ class Remembering(Protocol):
 
     def carries_over(self, name: str, directions: Floats) -> bool:
         """Whether moving by these amounts, as [trial, direction], is more than its score tells."""
+
+
+@runtime_checkable
+class Estimated(Protocol):
+    """A likelihood that may be estimated from random draws, which are fixed, and not computed."""
+
+    @property
+    def estimated(self) -> Booleans:
+        """For which trials."""
+
+    def finer(self, factor: float) -> Likelihood:
+        """The same at this multiple of the resolution, and with other draws."""
+
+    def loglik_and_score(self, params: Checked) -> tuple[Floats, Checked]: ...
 
 
 class Repeatable(Protocol):

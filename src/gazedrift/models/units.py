@@ -7,9 +7,10 @@ from gazedrift.models.protocol import Params
 
 _MILLISECONDS = {"ms": 1.0, "10ms": 10.0, "s": 1000.0}
 _POWERS = {
-    **dict.fromkeys(("d", "baseline", "leak", "inhibition", "collapse"), 1.0),
-    **dict.fromkeys(("sigma", "sigma_option"), 0.5),
+    **dict.fromkeys(("d", "v", "baseline", "leak", "inhibition", "collapse"), 1.0),
+    **dict.fromkeys(("sigma", "sigma_option", "s"), 0.5),
     **dict.fromkeys(("theta", "lapse", "bias", "bonus", "reference", "phi", "softness"), 0.0),
+    **dict.fromkeys(("gamma", "tau"), 0.0),
     "delay": -1.0,
 }
 

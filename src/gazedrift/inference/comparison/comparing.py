@@ -15,10 +15,11 @@ from gazedrift.inference.bayes.posterior import Posterior
 from gazedrift.inference.clustering import Clusters
 from gazedrift.inference.comparison import held_out
 from gazedrift.inference.comparison.comparable import Result, counted_trials, named
-from gazedrift.inference.comparison.likelihood_ratio import likelihood_ratio
+from gazedrift.inference.comparison.likelihood_ratio import in_terms_of, likelihood_ratio
 from gazedrift.inference.comparison.nesting import nesting
 from gazedrift.inference.comparison.result import TEST_COLUMNS, ModelComparison
 from gazedrift.inference.fit_groups import pools_people, rows_by_group, trial_logliks
+from gazedrift.inference.monte_carlo import ERROR
 from gazedrift.inference.result import Fit
 from gazedrift.inference.workers import Progress, run_pieces
 from gazedrift.models.protocol import Remembering
@@ -141,6 +142,9 @@ def _in_sample(
         rows.append((name, fit.loglik, int(size.sum()), *criteria))
         if fit.priors:
             notes.append(f"{name!r} has priors, so it has no AIC, BIC or likelihood-ratio test.")
+        if ERROR in fit.groups:
+            error = np.linalg.norm(fit.groups[ERROR])
+            notes.append(f"The log-likelihood of {name!r} has a Monte-Carlo error of {error:.2g}.")
     table = pd.DataFrame(rows, columns=["model", "loglik", "parameters", "aic", "bic"])
     sizes = dict(zip(fits, table["parameters"], strict=True))
     if any(map(pools_people, fits.values())):
@@ -156,9 +160,12 @@ def _in_sample(
                 row |= {"statistic": 0.0, "p": 1.0, "note": "They are the same model."}
         else:
             gains = logliks[large] - logliks[small]
-            row = {"model": large, "against": small, "difference": gains.sum()}
+            if ERROR in fits[large].groups:
+                gains = logliks[large] - in_terms_of(fits[large], fits[small])
+            gain = float(gains[study.counted].sum())
+            row = {"model": large, "against": small, "difference": gain}
             row["se"] = study.error(gains)[0]
-            row |= likelihood_ratio(fits[small], fits[large], how, extra)
+            row |= likelihood_ratio(gain, fits[large], how, extra)
         tests.append(row)
     return table, scores, tests
 

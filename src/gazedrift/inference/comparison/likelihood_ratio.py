@@ -20,9 +20,18 @@ from gazedrift.models.protocol import Likelihood
 _ROUNDING = 0.05  # of a log-likelihood, by the search and the lattice
 
 
-def likelihood_ratio(small: Fit, large: Fit, how: Nesting, df: int) -> dict[str, Any]:
+def in_terms_of(large: Fit, small: Fit) -> Floats:
+    """Each trial's log-likelihood under the smaller fit, by the larger one's method.
+
+    Where that is an estimate, its error then cancels in their difference.
+    """
+    full = small.model.in_full(small.params)[1]
+    params = at_rows({name: full.get(name, value) for name, value in large.params.items()})
+    return np.where(large.counted, large.model.likelihood(large.data).loglik(params), np.nan)
+
+
+def likelihood_ratio(gain: float, large: Fit, how: Nesting, df: int) -> dict[str, Any]:
     """Part of a row of `Comparison.tests`, where `large` has `df` more parameters."""
-    gain = large.loglik - small.loglik
     ratio = 2 * gain if gain > 1e-6 else 0.0
     limited = [sum(each.basis.columns.shape[1] for each in own if each.at_limit) for _, own in how]
     groups = min(int(np.count_nonzero(limited)), df)
