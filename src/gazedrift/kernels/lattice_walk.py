@@ -33,19 +33,19 @@ class Gaussian(NamedTuple):
 
 
 @compiled
-def _moves(velocity: Floats, f: int, n: int) -> Moves:
-    tilt_a, tilt_b = _decorrelate(velocity[f, 0], velocity[f, 1])
+def fixation_moves(velocity: Floats, f: int, n: int) -> Moves:
+    tilt_a, tilt_b = decorrelate(velocity[f, 0], velocity[f, 1])
     return lattice.tilted_moves(tilt_a / n, tilt_b / n)
 
 
 @compiled
-def _decorrelate(a: float, b: float) -> tuple[float, float]:
+def decorrelate(a: float, b: float) -> tuple[float, float]:
     """Multiply by the inverse of the leads' correlation matrix."""
     return (4 * a - 2 * b) / 3, (4 * b - 2 * a) / 3
 
 
 @compiled
-def _fraction(steps: float, index: int) -> float:
+def step_fraction(steps: float, index: int) -> float:
     """The length of step `index`, counted backwards, when `steps` is not whole.
 
     Two steps share the odd part, in lengths that make their errors cancel to second order.
@@ -67,15 +67,15 @@ def backwards(
     last = stretches[0]
     grid, f = last.grid, last.fixation
     state = np.zeros(lattice.size(grid))
-    lattice.exits(grid, _moves(velocity, f, grid.n), state)
+    lattice.exits(grid, fixation_moves(velocity, f, grid.n), state)
     tick = step_variance(grid.n)
     log_density = -math.log(tick) - tick * squared_distance(velocity[f, 0], velocity[f, 1]) / 2
     traces = []
     for f, steps, _, earlier in stretches:
         late = np.zeros(lattice.size(earlier))
         lattice.transfer(grid, state, earlier, late, False)
-        log_density += math.log(_normalise(late))
-        grid, moves = earlier, _moves(velocity, f, earlier.n)
+        log_density += math.log(normalise(late))
+        grid, moves = earlier, fixation_moves(velocity, f, earlier.n)
         count = int(steps) + 1
         edges = np.empty((count if gradient else 0, 2, min(grid.depth, 2 * grid.n) + 2 * WIDTH))
         states = np.zeros((2, len(late)))
@@ -95,7 +95,7 @@ def _step_backwards(
     for index in range(int(steps) + 1):
         if len(edges):
             _save_edges(grid, state, edges, index)
-        fraction = _fraction(steps, index)
+        fraction = step_fraction(steps, index)
         lattice.clamp(grid, state, 0, 1.0)
         lattice.step(grid, moves, 1 - fraction, fraction, state, states[index % 2])
         state = states[index % 2]
@@ -116,9 +116,9 @@ def forwards(
         (f, steps, elastic, later), (late, early, edges) = stretches[s], traces[s]
         arriving = np.zeros(len(late))
         lattice.transfer(later, arriving, grid, state, True)
-        _normalise(arriving)
+        normalise(arriving)
         state, spare, grid = arriving, np.zeros(len(late)), later
-        moves, tick = _moves(velocity, f, grid.n), step_variance(grid.n)
+        moves, tick = fixation_moves(velocity, f, grid.n), step_variance(grid.n)
         mass, from_a, from_b = lattice.leads(grid, state, early)
 
         change = np.zeros(len(late))
@@ -126,10 +126,10 @@ def forwards(
         lattice.step(grid, moves, -1.0, 1.0, late, change)
         by_steps, lost_a, lost_b = 0.0, 0.0, 0.0
         for index in range(int(steps), -1, -1):
-            fraction = _fraction(steps, index)
+            fraction = step_fraction(steps, index)
             if index <= 1:
                 # The derivative of the two odd steps, from the states before and between them
-                share = 1.0 if steps < 1 else (steps % 1 + 0.5) / _fraction(steps, 1)
+                share = 1.0 if steps < 1 else (steps % 1 + 0.5) / step_fraction(steps, 1)
                 by_steps += (1 - share if index else share) * lattice.inner(grid, state, change)
             lost_a += fraction * _clamped(
                 grid, -grid.left, state, edges, index, moves.a_up, moves.b_down
@@ -143,7 +143,7 @@ def forwards(
 
         _, to_a, to_b = lattice.leads(grid, state, late)
         a, b = to_a - from_a + lost_a / mass, to_b - from_b + lost_b / mass
-        _add_travel(velocity, f, a / grid.n, b / grid.n, steps * tick, by_velocity)
+        add_travel(velocity, f, a / grid.n, b / grid.n, steps * tick, by_velocity)
         if elastic:
             energy = squared_distance(velocity[f, 0], velocity[f, 1]) / 2
             by_variance[f] += by_steps / mass / tick - energy
@@ -151,18 +151,18 @@ def forwards(
 
 
 @compiled
-def _add_travel(
+def add_travel(
     velocity: Floats, f: int, a: float, b: float, variance: float, by_velocity: Floats
 ) -> None:
     """Paths that travel further than the drift would carry them pull the drift up."""
-    pull_a, pull_b = _decorrelate(a - velocity[f, 0] * variance, b - velocity[f, 1] * variance)
+    pull_a, pull_b = decorrelate(a - velocity[f, 0] * variance, b - velocity[f, 1] * variance)
     by_velocity[f, 0] += pull_a
     by_velocity[f, 1] += pull_b
 
 
 @allocating
 def _add_exit(velocity: Floats, f: int, grid: Grid, state: Floats, by_velocity: Floats) -> None:
-    moves, exits = _moves(velocity, f, grid.n), np.zeros(len(state))
+    moves, exits = fixation_moves(velocity, f, grid.n), np.zeros(len(state))
     lattice.exits(grid, moves, exits)
     a, b = 0.0, 0.0
     for row in range(-grid.left, grid.right + 1):
@@ -170,7 +170,7 @@ def _add_exit(velocity: Floats, f: int, grid: Grid, state: Floats, by_velocity: 
         a += waiting * (moves.both_up + (moves.a_up if row > 0 else 0.0))
         b += waiting * (moves.both_up + (moves.b_up if row < 0 else 0.0))
     scale = lattice.inner(grid, state, exits) * grid.n
-    _add_travel(velocity, f, a / scale, b / scale, step_variance(grid.n), by_velocity)
+    add_travel(velocity, f, a / scale, b / scale, step_variance(grid.n), by_velocity)
 
 
 @inlined
@@ -195,7 +195,7 @@ def _clamped(
 
 
 @compiled
-def _normalise(state: Floats) -> float:
+def normalise(state: Floats) -> float:
     weight = lanes.spread(0.0)
     for i in range(0, len(state), WIDTH):
         weight += load(state, i)
@@ -240,5 +240,5 @@ def gaussian_gradient(gaussian: Gaussian, grid: Grid, weights: Floats, onward: F
             b += share * offset[1]
             distance += share * squared_distance(*offset)
     variance = gaussian.variance
-    by_a, by_b = _decorrelate(a / mass / variance, b / mass / variance)
+    by_a, by_b = decorrelate(a / mass / variance, b / mass / variance)
     return Gaussian(by_a, by_b, (distance / mass / (2 * variance) - 1) / variance)
