@@ -1,8 +1,8 @@
 """The density of a choice among three options that stop by best versus average.
 
 In the coordinates of `triangle_lattice`, the walk is that of best versus next between other
-walls. So it takes the spacings and stretches of `lattice_plan`, and goes as `lattice_walk` does:
-backwards from the decision to a Gaussian, and forwards again for the gradient.
+walls. So it goes as `lattice_walk` does: backwards from the decision to a Gaussian, and forwards
+again for the gradient.
 """
 
 import math
@@ -11,9 +11,10 @@ import numpy as np
 
 from gazedrift.arrays import Floats
 from gazedrift.kernels import triangle_lattice as lattice
+from gazedrift.kernels import triangle_plan
 from gazedrift.kernels.compilation import allocating, kernel
 from gazedrift.kernels.lattice import reversed_moves
-from gazedrift.kernels.lattice_plan import Stretch, plan, squared_distance, step_variance
+from gazedrift.kernels.lattice_plan import Stretch, squared_distance, step_variance
 from gazedrift.kernels.lattice_walk import (
     Gaussian,
     add_travel,
@@ -27,16 +28,6 @@ from gazedrift.kernels.three_options import MOST_NODE_STEPS
 from gazedrift.kernels.triangle_lattice import Window
 
 _NOISE = 0.75  # the variance of a lead over a mean, where that over one rival is 1
-_MOST_ENERGY = 1e5  # as for best versus next
-_WIDEST_TILT = 600.0  # likewise
-
-# Beyond these, a plan's counts of nodes and steps could overflow an integer.
-_LEAST_VARIANCE = 1e-6  # of a whole trial
-_MOST_SPEED = 1e4
-
-# The plan keeps the Gaussian clear of three corners. Whole walls, and nearer ones, need more room.
-_FREE_ROOM = 1.3
-_WINDOW_MARGIN = 4.5  # in standard deviations of a path's noise
 
 
 @kernel("the best-versus-average likelihood")
@@ -91,8 +82,6 @@ def solve(
         # The plan would pass over a fixation lost in rounding, and leave it without a derivative.
         times[f] = _NOISE * max(variance[f], 1e-14 * total)
         total += variance[f]
-    if not total > _LEAST_VARIANCE * fineness:
-        return np.nan
     log_density = _walk(turned, times, fineness, wanted, by_velocity, by_variance)
     for f in range(count):
         a, b = by_velocity[f, 0] / _NOISE, by_velocity[f, 1] / _NOISE
@@ -111,16 +100,9 @@ def _walk(
     by_variance: Floats,
 ) -> float:
     """`solve`, in the triangle's own coordinates. It overwrites `variance`."""
-    energy, fastest = 0.0, 0.0
-    for f in range(len(variance)):
-        squared_speed = squared_distance(velocity[f, 0], velocity[f, 1])
-        energy += (1 + squared_speed) * variance[f]
-        fastest = max(fastest, math.sqrt(squared_speed))
-    if not (energy < _MOST_ENERGY and fastest < _MOST_SPEED):
+    if not triangle_plan.within_limits(velocity, variance, fineness):
         return np.nan
-    room = fineness ** (1 / 3)
-    stretches, last_free, part = plan(velocity, variance, fineness, _FREE_ROOM * room)
-    windows, work = _windows(stretches, velocity, variance, fastest, _WINDOW_MARGIN * room)
+    stretches, windows, last_free, part, work = triangle_plan.plan(velocity, variance, fineness)
     if not work < MOST_NODE_STEPS * fineness**4:
         return np.nan
 
@@ -147,35 +129,6 @@ def _walk(
         for f in range(stretches[0].fixation + 1, len(variance)):
             by_variance[f] = by_variance[stretches[0].fixation]
     return log_density
-
-
-@allocating
-def _windows(
-    stretches: list[Stretch], velocity: Floats, variance: Floats, fastest: float, margin: float
-) -> tuple[list[Window], float]:
-    """The nodes that paths of any weight visit in each stretch, and the work of stepping them.
-
-    That is the whole triangle, except in short trials and just before the decision.
-    """
-    duration, aside = 0.0, 0.0  # the second is a distance along the chosen option's wall
-    for f in range(len(variance)):
-        duration += variance[f]
-        aside += abs(velocity[f, 1] - velocity[f, 0] / 2) * variance[f]
-    aside += margin * math.sqrt(0.75 * duration)
-    windows, work = [], 0.0
-    remaining = step_variance(stretches[0].grid.n)
-    for _, steps, _, grid in stretches:
-        n = grid.n
-        remaining += steps * step_variance(n)
-        reach = (1 / duration + 2 * fastest) * remaining + margin * math.sqrt(remaining)
-        depth = min(math.ceil(reach * n), 3 * n - 2)
-        first = max(math.floor((1.5 - aside) * n - depth / 2), 1)
-        columns = min(math.ceil((1.5 + aside) * n), 3 * n - 2) + 1 - first
-        windows.append(Window(n, depth, first, columns))
-        work += (steps + 200) * depth * columns  # 200 holds the states kept to about a gigabyte
-        if math.sqrt(squared_distance(0.0, max(depth, columns) / n)) * fastest > _WIDEST_TILT:
-            work = np.inf
-    return windows, work
 
 
 @allocating
