@@ -8,16 +8,20 @@ import numpy as np
 
 from gazedrift.arrays import Floats, Integers, boundaries, owners
 from gazedrift.data.data import Data
-from gazedrift.data.trial_arrays import TrialArrays
+from gazedrift.data.trial_arrays import BLANK, TrialArrays
 from gazedrift.errors import InputError, unknown_name
 from gazedrift.gaze import transitions
+from gazedrift.gaze.blanks import without_blanks
 from gazedrift.gaze.durations import LEVELS, duration_tables, value_bins
 from gazedrift.kernels.gaze_tables import FIRST, ORDINALS, GazeTables
 
 
 class GazeProcess(Protocol):
     def tables(self, data: Data, trials: TrialArrays) -> GazeTables:
-        """The process for these trials, whose fixations are all those before the decision."""
+        """The process for these trials, whose fixations are all those before the decision.
+
+        They are as the model sees them: options may be regions, and gaze may be BLANK.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +51,7 @@ class Empirical:
         return trials.derived[self]
 
     def _estimate(self, data: Data, trials: TrialArrays) -> GazeTables:
+        trials = without_blanks(trials)
         _require_fixations(trials)
         group: Integers = np.zeros(len(trials.choice), np.int64)
         if columns := [self.by] if isinstance(self.by, str) else list(self.by or ()):
@@ -106,26 +111,35 @@ class Fixed:
 
     Args:
         sequence: Pairs of option and duration that every trial follows. By default each trial
-            repeats its own fixations in the data.
+            repeats its own fixations in the data. With `blanks="noise"` it repeats its blanks
+            too, and the option None stands for one.
     """
 
-    sequence: Sequence[tuple[str, float]] | None = None
+    sequence: Sequence[tuple[str | None, float]] | None = None
 
     def __post_init__(self) -> None:
         if self.sequence is not None and not all(np.shape(pair) == (2,) for pair in self.sequence):
             raise InputError('Give fixations as pairs, as in [("left", 300), ("right", 500)].')
+        if self.sequence is not None and (len(self.sequence) == 0 or self.sequence[-1][0] is None):
+            raise InputError("The sequence must end on an option, which is then held.")
 
     def tables(self, data: Data, trials: TrialArrays) -> GazeTables:
         count = len(trials.choice)
         if self.sequence is None:
             _require_fixations(trials)
-            trials = data.arrays if (np.diff(trials.first) == 0).any() else trials
-            first, gaze, duration = trials.first, trials.gaze, trials.duration.copy()
+            trials = data.arrays if (np.diff(without_blanks(trials).first) == 0).any() else trials
+            # After a final blank, gaze returns to the last option.
+            ends = trials.first[1:]
+            returns = trials.gaze[ends - 1] == BLANK
+            first = boundaries(np.diff(trials.first) + returns)
+            gaze = np.insert(trials.gaze, ends[returns], trials.gaze[ends[returns] - 2])
+            duration = np.insert(trials.duration, ends[returns], np.inf)
         else:
             first = boundaries(np.full(count, len(self.sequence)))
-            gaze = np.tile([_position(data, name) for name, _ in self.sequence], count)
+            once = [BLANK if name is None else _position(data, name) for name, _ in self.sequence]
+            gaze = np.tile(once, count)
             duration = np.tile(_durations([length for _, length in self.sequence]), count)
-            if not trials.offered[owners(first), gaze].all():
+            if not (trials.offered[owners(first), gaze] | (gaze == BLANK)).all():
                 raise InputError("The sequence looks at an option that some trials do not offer.")
         duration[first[1:] - 1] = np.inf
         unused = transitions.without_memory(np.ones((1, len(data.options))), "random")

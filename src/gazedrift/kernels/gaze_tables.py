@@ -7,12 +7,16 @@ import numpy as np
 from gazedrift.arrays import Floats, Integers
 from gazedrift.kernels.compilation import inlined
 
+BLANK = -1  # gaze on no option, as in TrialArrays
 ORDINALS = 3  # first, second and later fixations have durations of their own
 FIRST, SECOND, THIRD, SEARCHING, COMPARING = STAGES = tuple(range(5))
 
 
 class GazeTables(NamedTuple):
-    """Each trial follows its script while that lasts, and then the tables of its group."""
+    """Each trial follows its script while that lasts, and then the tables of its group.
+
+    For a model with attributes, the options here are its regions. A script may hold blanks.
+    """
 
     group: Integers  # [trial]
     value_bin: Integers  # [trial, option]
@@ -23,6 +27,17 @@ class GazeTables(NamedTuple):
     script_first: Integers
     script_gaze: Integers
     script_duration: Floats
+    blanks: Floats = np.zeros((0, 2, 0))  # [group, before a first or later fixation, quantile]
+    strength: float = 0.0  # a fixation's time runs at exp(-strength * its option's lead)
+
+
+@inlined
+def next_blank(rng: np.random.Generator, tables: GazeTables, trial: int, number: int) -> float:
+    """Draw the time on no option before fixation `number`."""
+    if len(tables.blanks) == 0:
+        return 0.0
+    quantile = int(rng.random() * tables.blanks.shape[2])
+    return float(tables.blanks[tables.group[trial], min(number, 1), quantile])
 
 
 @inlined

@@ -3,7 +3,7 @@
 import copy
 import secrets
 from collections.abc import Iterator
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from gazedrift.gaze import NAMED, GazeProcess
 from gazedrift.kernels.gaze_tables import GazeTables
 from gazedrift.kernels.simulation import Block, Rules, simulate_block
 from gazedrift.kernels.threads import in_pieces
+from gazedrift.models import simulation_output as output
+from gazedrift.models import simulation_timing as timing
 from gazedrift.models.addm import ADDM
 from gazedrift.models.diffusion import process_on_host
 from gazedrift.models.parameters import at_rows
@@ -56,6 +58,7 @@ def simulate(
             default "corrected". In the two-step task, a `two_step.Looking`.
         non_decision: The ms added to each trial's gaze to make its RT. By default it is
             resampled from the data, within the gaze process's groups; for planned trials it is 0.
+            With `blanks="noise"` nothing is added, and this is the blank before the first fixation.
         paths: Whether to record the evidence, at least every ms, as the result's `paths`.
     """
     require_model(model)
@@ -88,7 +91,7 @@ def simulate_in_chunks(
 
 def rules_of(model: ADDM, traced: bool = False) -> Rules:
     return Rules(
-        model.stopping == "best_vs_average", float(model.motor), float(model.lapse_median),
+        model.method.against, model.once_seen, float(model.motor), float(model.lapse_median),
         float(model.lapse_log_sd), bool(traced),
     )  # fmt: skip
 
@@ -118,6 +121,7 @@ class Simulator:
         non_decision: float | None,
     ) -> None:
         require_repeats(repeats)
+        timing.require_non_decision(non_decision)
         if not isinstance(data, Data | pd.DataFrame):
             raise InputError("Simulate on Data, or on a DataFrame with a value column per option.")
         if isinstance(gaze, type):
@@ -128,21 +132,14 @@ class Simulator:
         self.data, self.trials = (data, data.arrays) if isinstance(data, Data) else planned(data)
         if len(self.trials.choice) == 0:
             raise InputError("The data have no trials.")
+        self.trials, self.deadline = model.view(self.data, self.trials), timing.deadlines(self.data)
         self.params = model.check(params, self.trials, complete=True)
         self.lapse = np.zeros(len(self.trials.choice)) + self.params.get("lapse", 0.0)
         self.gaze = NAMED[gaze] if isinstance(gaze, str) else gaze
-        self.tables = self.gaze.tables(self.data, self.trials.without_last(model.motor))
-
-        if non_decision is None and isinstance(data, Data):
-            rest = np.maximum(data.trials["rt"].to_numpy(float) - self.trials.decision_time, 0)
-        elif non_decision is None or (
-            isinstance(non_decision, Real) and 0 <= non_decision < np.inf
-        ):
-            rest = np.full(len(self.lapse), float(non_decision or 0))
-        else:
-            raise InputError(f"non_decision must be 0 or more milliseconds, not {non_decision!r}.")
-        self.rest = rest[np.argsort(self.tables.group, kind="stable")]
-        self.rest_first = boundaries(np.bincount(self.tables.group))
+        self.tables = timing.gaze_tables(model, self.gaze, self.data, self.trials, non_decision)
+        self.rest, self.rest_first = timing.non_decision_times(
+            model, self.data, self.trials, self.tables.group, non_decision
+        )
 
     def run(self, repeats: range, paths: bool = False) -> Data:
         offered, rules = self.trials.offered, rules_of(self.model, paths)
@@ -160,8 +157,9 @@ class Simulator:
             group = self.tables.group[rows[part]]
             low, high = self.rest_first[group], self.rest_first[group + 1]
             rest[part] = self.rest[low + (rng.random(len(low)) * (high - low)).astype(int)]
+            allowed = self.deadline[rows[part]] - rest[part]
             block = simulate_block(
-                rng, process, self.lapse, offered, self.tables, rules, rows[part]
+                rng, process, self.lapse, offered, self.tables, rules, rows[part], allowed
             )
             self._require_decided(block, rows[part])
             block.trace[:, 0] += part.start
@@ -170,25 +168,35 @@ class Simulator:
 
         in_pieces(work, -(-len(rows) // size), smallest=1, largest=1)
         whole = Block(*map(np.concatenate, zip(*map(blocks.get, sorted(blocks)), strict=True)))
-        return self._as_data(whole, rows, repeats, rest, paths)
+        first = boundaries(whole.fixations)
+        rt = np.add.reduceat(whole.duration, first[:-1]) + rest
+        rt[whole.choice < 0] = self.deadline[rows[whole.choice < 0]]
+        trials = output.repeated_trials(self.data, repeats, rt, whole.choice)
+        values = self.trials.values[rows]
+        view = TrialArrays(values, whole.choice, first, whole.gaze, whole.duration)
+        data = output.as_data(self.model, trials, view, self.seed)
+        if paths:
+            data.paths = output.paths_table(self.model, whole.trace, data, process, rows)
+        return data
 
     def outcomes(
         self, rng: np.random.Generator, rows: Integers, params: dict[str, Floats]
     ) -> tuple[Integers, Floats]:
         """The choice and gaze time of one trial for each of `rows`, at its own entry of `params`.
 
-        Those take the place of the simulator's own, and must have been checked.
+        Those take the place of the simulator's own, and must have been checked. No deadline
+        applies, since the time is not yet a response time.
         """
         size = -(-len(rows) // _BLOCK) * _BLOCK  # few shapes, since JAX compiles anew for each
         padded = np.minimum(np.arange(size), len(rows) - 1)
-        values = self.trials.values[rows[padded]]
+        inputs = {name: x[rows[padded]] for name, x in self.trials.inputs.items()}
         own = {name: x[padded] for name, x in params.items()}
         shared = {name: x[rows[padded]] if x.ndim else x for name, x in self.params.items()}
-        process = process_on_host(self.model, shared | own, {"value": np.nan_to_num(values)})
-        tables = self._tables_of(rows)
+        process = process_on_host(self.model, shared | own, inputs)
+        offered, tables = ~np.isnan(self.trials.values[rows]), self._tables_of(rows)
         block = simulate_block(
-            rng, process, own.get("lapse", self.lapse[rows]), ~np.isnan(values), tables,
-            rules_of(self.model), np.arange(len(rows)),
+            rng, process, own.get("lapse", self.lapse[rows]), offered, tables,
+            rules_of(self.model), np.arange(len(rows)), np.full(len(rows), np.inf),
         )  # fmt: skip
         self._require_decided(block, rows)
         return block.choice, np.add.reduceat(block.duration, boundaries(block.fixations)[:-1])
@@ -201,6 +209,7 @@ class Simulator:
         other = copy.copy(self)
         other.data = Data(given_to(self.data.trials, rows, person), self.data.fixations[:0])
         other.trials, other.tables = self.trials.take(rows), self._tables_of(rows)
+        other.deadline = self.deadline[rows]
         return other.at(at_rows(self.params, rows), self.seed)
 
     def at(self, params: Checked, seed: int) -> "Simulator":
@@ -221,49 +230,9 @@ class Simulator:
         )
 
     def _require_decided(self, block: Block, rows: Integers) -> None:
-        if block.choice[-1] < 0:
-            trial = self.data.describe_trial(int(rows[block.choice.argmin()]))
+        if block.fixations[-1] == 0:
+            trial = self.data.describe_trial(int(rows[block.fixations.argmin()]))
             raise LimitError(
                 f"The trial with {trial} was undecided after an hour, or 20,000 fixations. "
                 "Check that d, sigma and the durations are per millisecond."
             )
-
-    def _as_data(
-        self, block: Block, rows: Integers, repeats: range, rest: Floats, paths: bool
-    ) -> Data:
-        source, options = self.data.trials, pd.Index(self.data.options)
-        first = boundaries(block.fixations)
-        people = source.groupby("subject", sort=False, observed=True)["trial"]
-        repeat = np.repeat(np.array(repeats), len(source))
-        number = (
-            people.cumcount().to_numpy()[rows] + repeat * people.transform("size").to_numpy()[rows]
-        )
-        own = {name: f"source_{name}" for name in ("repeat", "source_trial")}
-        own = {old: new for old, new in own.items() if new not in source}
-        trials = source.rename(columns=own).take(rows).reset_index(drop=True)
-        trials = trials.assign(
-            trial=number + 1,
-            rt=np.add.reduceat(block.duration, first[:-1]) + rest,
-            choice=pd.Categorical.from_codes(block.choice, options),
-            repeat=repeat + 1,
-            source_trial=trials["trial"],
-        )
-        values = self.trials.values[rows]
-        arrays = TrialArrays(values, block.choice, first, block.gaze, block.duration)
-        data = Data.from_arrays(trials, arrays, self.seed)
-        if paths:
-            data.paths = _paths(block.trace, data, self.model.stopping == "best_vs_average")
-        return data
-
-
-def _paths(trace: Floats, data: Data, against_average: bool) -> pd.DataFrame:
-    owner = trace[:, 0].astype(int)
-    offered = data.arrays.offered[owner]
-    evidence = np.full(offered.shape, np.nan)
-    evidence[offered] = trace[:, 2:][~np.isnan(trace[:, 2:])]
-    table = data.trials[["subject", "trial"]].take(owner).reset_index(drop=True)
-    columns, rival = {"time": trace[:, 1]}, np.nanmean if against_average else np.nanmax
-    for i, name in enumerate(data.options):
-        columns[f"evidence_{name}"] = evidence[:, i]
-        columns[f"lead_{name}"] = evidence[:, i] - rival(np.delete(evidence, i, axis=1), axis=1)
-    return table.assign(**columns)

@@ -204,8 +204,9 @@ class _Study:
                 np.flatnonzero(compares),
             )
             offered, rules = np.ones(values.shape, bool), rules_of(model.addm)
-            block = simulate_block(rng, process, lapse, offered, self.tables, rules, which)
-            if block.choice[-1] < 0:
+            allowed = np.full(len(which), np.inf)
+            block = simulate_block(rng, process, lapse, offered, self.tables, rules, which, allowed)
+            if block.fixations[-1] == 0:
                 raise LimitError("A choice took over an hour. Check that d and sigma are per ms.")
             choice[which] = block.choice
             self.looks[stage].append(
