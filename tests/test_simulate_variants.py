@@ -78,7 +78,7 @@ def small_steps(values, stopping, params, once_seen, count):
 WALKS = [
     ("best_vs_next", (6, 4, 7, 1), {"collapse": 8e-4, "delay": 270}, True),
     ("best_vs_average", (6, 4, 7), {"collapse": 1e-3}, False),
-    ("msprt", (6, 4, 7, 5), {"softness": 0.4}, False),
+    ("msprt", (6, 4, 7, 5), {"softness": 0.4, "sigma": 0.06}, False),
     ("msprt", (1, 1, 1), {"softness": 3, "collapse": 5e-3}, False),  # the bound falls below 0
     ("race", (6, 4, 7, 5), {"baseline": 1e-3, "delay": 50}, True),
     ("lca", (6, 4, 7), {"baseline": 3e-3, "leak": 3e-3, "inhibition": 1e-3}, False),

@@ -118,9 +118,10 @@ class Fixed:
     sequence: Sequence[tuple[str | None, float]] | None = None
 
     def __post_init__(self) -> None:
-        if self.sequence is not None and not all(np.shape(pair) == (2,) for pair in self.sequence):
+        pairs: Any = self.sequence
+        if pairs is not None and not all(np.shape(pair) == (2,) for pair in pairs):
             raise InputError('Give fixations as pairs, as in [("left", 300), ("right", 500)].')
-        if self.sequence is not None and (len(self.sequence) == 0 or self.sequence[-1][0] is None):
+        if pairs is not None and (len(pairs) == 0 or pairs[-1][0] is None):
             raise InputError("The sequence must end on an option, which is then held.")
 
     def tables(self, data: Data, trials: TrialArrays) -> GazeTables:
