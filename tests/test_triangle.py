@@ -5,23 +5,12 @@ from scipy.integrate import simpson
 from triangle_images import images_log_density
 
 import gazedrift as gd
-from gazedrift.kernels import triangle
-from gazedrift.kernels.first_passage import FirstPassage
-from gazedrift.kernels.paths import Process
 
 
 def on_triangle(data, params, fineness=1.0):
-    """Each trial's log density, and its derivatives in d and sigma."""
-    trials = data.arrays
-    d, sigma, theta = (np.full(len(trials.choice), params[name], float) for name in PAPER)
-    by_d = np.where(np.eye(3), 1, theta[:, None, None]) * trials.values[:, None]
-    process = Process(np.ascontiguousarray(d[:, None, None] * by_d), sigma, 0 * sigma)
-    paths = FirstPassage.of(
-        trials.offered, trials.choice, trials.first, trials.gaze, trials.duration
-    ).triples
-    result, slopes = np.zeros(len(d)), Process(*map(np.zeros_like, process))
-    triangle.log_densities(paths, process, 0, len(d), result, slopes, float(fineness))
-    return result, {"d": (slopes.drift * by_d).sum(axis=(1, 2)), "sigma": slopes.sigma}
+    """Each trial's log density, and its derivatives."""
+    model = gd.ADDM(stopping="best_vs_average", resolution=fineness)
+    return gd.loglik(model, data, params), gd.score(model, data, params)
 
 
 def loglik(cases, fineness=1.0):

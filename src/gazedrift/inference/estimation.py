@@ -120,7 +120,7 @@ def _highest(surface: Surface, starts: int) -> tuple[Points, Booleans]:
     points = surface(group, surface.starts(starts).reshape(len(group), len(surface.names)))
     if surface.names:
         low, high = surface.low[group], surface.high[group]
-        points = maximise(surface, group, points, low, high, surface.jump)
+        points = maximise(surface, group, points, low, high, surface.jump, surface.tolerance)
     heights = points.height.reshape(count, starts)
     tops = points.at(heights.argmax(axis=1) + starts * np.arange(count))
     for g in np.flatnonzero(~np.isfinite(tops.height)).tolist():
@@ -147,7 +147,8 @@ def _peak(
         basis @ np.linalg.inv(information) @ basis.T if peaked else np.nan * basis @ basis.T
     )
     # A peak may be a kink, where the better of two learned values changes, and so not be level.
-    converged = bool(peaked and gradient @ covariance @ gradient < (0.1 if confirmed else 1e-3))
+    slack = 0.1 if confirmed or surface.rough else 1e-3
+    converged = bool(peaked and gradient @ covariance @ gradient < slack)
 
     clustered, inflation, df = covariance, np.ones(len(position)), np.full(len(position), np.inf)
     clusters = None
@@ -191,6 +192,8 @@ def _determined_directions(scores: Floats, free: Booleans) -> tuple[Floats, Bool
 
 def _information(surface: Surface, tops: Points) -> Floats:
     """Minus the Hessians, from exact gradients a twentieth of a standard error to either side."""
+    if surface.rough:
+        return np.array([_broad_information(surface, tops, g) for g in range(len(tops.height))])
     information = np.zeros(tops.outer.shape)
     group, i = np.nonzero(~pressed(tops.position, tops.gradient, surface.low, surface.high))
     if len(group):
@@ -202,6 +205,27 @@ def _information(surface: Surface, tops: Points) -> Floats:
         change = surface(group, before).gradient - surface(group, after).gradient
         information[group, i] = change / (after - before).sum(axis=1, keepdims=True)
     return (information + information.mT) / 2
+
+
+def _broad_information(surface: Surface, tops: Points, g: int) -> Floats:
+    """The same across a whole standard error along each principal axis, where noise evens out."""
+    position, low, high = tops.position[g], surface.low[g], surface.high[g]
+    information = np.zeros(tops.outer[g].shape)
+    free = np.flatnonzero(~pressed(position, tops.gradient[g], low, high))
+    if len(free):
+        strengths, axes = np.linalg.eigh(tops.outer[g][np.ix_(free, free)])
+        steps = (axes / np.sqrt(np.maximum(strengths, 25))).T @ np.eye(len(position))[free]
+        before, after = (
+            np.clip(position + way * steps, (position + low) / 2, (position + high) / 2)
+            for way in (-1, 1)
+        )
+        group = np.full(len(free), g)
+        change = surface(group, before).gradient - surface(group, after).gradient
+        # Symmetric in the coordinates of the steps, in which the noise is even
+        moved = (after - before)[:, free]
+        inverse, bend = np.linalg.pinv(moved), change[:, free] @ moved.T
+        information[np.ix_(free, free)] = inverse @ (bend + bend.T) @ inverse.T / 2
+    return information
 
 
 def _profile_ends(
@@ -225,12 +249,13 @@ def _profile_ends(
         low, high = surface.low[own], surface.high[own]
         low[held] = high[held] = np.clip(origin[rows] + way[rows] * far, low[held], high[held])
         moved = surface(own, np.clip(position[rows], low, high))
-        found = maximise(surface, own, moved, low, high, surface.jump, tolerance=2e-3)
+        found = maximise(surface, own, moved, low, high, surface.jump, max(surface.tolerance, 2e-3))
         computed = np.isfinite(found.height)
         position[rows[computed]] = found.position[computed]
         shortfall = drop[rows] - (tops.height[own] - found.height)
         guess = far + shortfall / np.maximum(-way[rows] * found.gradient[held], 1e-12)
-        done = (np.abs(shortfall) < 0.01 * drop[rows]) | ((far == span[rows]) & (shortfall > 0))
+        done = np.abs(shortfall) < (0.05 if surface.rough else 0.01) * drop[rows]
+        done |= (far == span[rows]) & (shortfall > 0)
         rows, far, guess = rows[~done], far[~done], guess[~done]
         least = inside[rows] = np.where(guess > far, far, inside[rows])
         most = outside[rows] = np.where(guess > far, outside[rows], far)

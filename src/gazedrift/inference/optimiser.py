@@ -45,7 +45,7 @@ def maximise(
     low: Floats,
     high: Floats,
     jump: float,
-    tolerance: float = 1e-8,
+    tolerance: float,
 ) -> Points:
     """Climb until a Newton step would gain less than about `tolerance`, or no step helps.
 

@@ -9,7 +9,7 @@ from gazedrift.arrays import Floats, Integers
 from gazedrift.inference.optimiser import Points
 from gazedrift.inference.priors import Priors, log_prior, prior_of, within_support
 from gazedrift.models.parameters import at_rows
-from gazedrift.models.protocol import Batched, Checked, Search, Sums, TrialBeyondLimits
+from gazedrift.models.protocol import ROUGH, Batched, Checked, Search, Sums, TrialBeyondLimits
 
 
 class Climbable(Protocol):
@@ -64,7 +64,8 @@ class Surface:
         self, whole: Climbable, groups: Sequence[Group], fixed: Checked, priors: Priors
     ) -> None:
         self.groups, self.names, self.jump = groups, groups[0].names, whole.jump
-        self._priors = priors
+        self._priors, self.rough = priors, whole.jump >= ROUGH
+        self.tolerance = 0.01 if self.rough else 1e-8  # the least gain that is worth a step
         self.scale, low, high = (
             np.array(
                 [[getattr(search, name) for search in group.searches] for group in groups], float

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gazedrift.arrays import Booleans, Floats, Integers, owners, ragged_rows
-from gazedrift.kernels import particles, three_options, two_options
-from gazedrift.kernels.paths import ABSOLUTE, NEXT, Paths, Process
+from gazedrift.kernels import particles, three_options, triangle, two_options
+from gazedrift.kernels.paths import ABSOLUTE, AVERAGE, NEXT, Paths, Process
 from gazedrift.kernels.threads import in_pieces
 
 
@@ -81,6 +81,9 @@ class FirstPassage:
                 batches.append(_Batch(paths(trials, size), estimate, 2, 8))
             elif size == 2:
                 batches.append(_Batch(paths(trials, size), two_options.log_densities, 768, 4096))
+            elif method.against == AVERAGE:
+                lattice = partial(triangle.log_densities, fineness=fineness)
+                batches.append(_Batch(paths(trials, size), lattice, 8, 32))
             else:
                 lattice = partial(
                     three_options.log_densities, fineness=fineness, arms=fineness ** (1 / 3)

@@ -20,6 +20,10 @@ _FEWEST_NODES = 5.4
 _MOST_HALVINGS = 5
 _MOST_GROWTH = 150.0  # of the log density within one stretch, against overflow
 
+# Beyond these, no plan could be afforded, or its count of steps could overflow an integer.
+_MOST_ENERGY = 1e5  # Σ (1 + velocity²) variance
+_MOST_SPEED = 1e4
+
 # Margins, in standard deviations of a path's noise
 _FREE_MARGIN = 3.4
 _ARM_MARGIN = 2.7
@@ -52,6 +56,23 @@ def step_variance(n: int) -> float:
     return 1 / (3 * n * n)
 
 
+@compiled
+def top_speed(velocity: Floats) -> float:
+    most = 0.0
+    for f in range(len(velocity)):
+        most = max(most, squared_distance(velocity[f, 0], velocity[f, 1]))
+    return math.sqrt(most)
+
+
+@compiled
+def within_limits(velocity: Floats, variance: Floats) -> bool:
+    """Whether a plan may be made."""
+    energy = 0.0
+    for f in range(len(variance)):
+        energy += (1 + squared_distance(velocity[f, 0], velocity[f, 1])) * variance[f]
+    return energy < _MOST_ENERGY and top_speed(velocity) < _MOST_SPEED
+
+
 @allocating
 def plan(
     velocity: Floats, variance: Floats, fineness: float, arms: float
@@ -59,12 +80,10 @@ def plan(
     """Return the stretches, then the fixation in which the Gaussian ends, and its part of it."""
     count = len(variance)
     ends = np.zeros(count + 1)
-    fastest = 0.0
     for f in range(count):
         ends[f + 1] = ends[f] + variance[f]
-        fastest = max(fastest, math.sqrt(squared_distance(velocity[f, 0], velocity[f, 1])))
     duration = ends[count]
-    speed = CORNER / duration + 2 * fastest  # bounds that of any path that ends on time
+    speed = CORNER / duration + 2 * top_speed(velocity)  # bounds that of any path that ends on time
     free = _free_time(duration, speed, _FREE_MARGIN * arms)
     base = _base_nodes(velocity, ends, free, fineness)
     halvings, hold = _refinement(velocity, ends, base, fineness)

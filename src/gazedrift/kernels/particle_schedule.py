@@ -22,12 +22,12 @@ GAIN, SHRINK, AIM_SOFT, PUSH_SOFT, MARGIN, PULL, FADE = range(10, 17)
 MEAN = 17  # and onwards: where drift alone leads each option
 SIGMA, BIAS = 5, 6  # among the settings, after the dynamics
 
-_HALVINGS = 6
+_HALVINGS = 3  # more would make the estimate rougher
 _FEWEST_STEPS = 6
 _LONGEST_STEP = 250.0  # ms
 # In the last step, the best rival may change. A soft maximum of this width, in standard deviations,
 # allows for that: it leaves no mean error against the three-option lattice.
-_LAST_SOFT = 0.59
+_LAST_SOFT = 0.68
 
 
 class Walls(NamedTuple):
@@ -44,7 +44,8 @@ def step_ends(durations: Floats, answered: bool, resolution: float) -> Floats:
     """The share of the trial that remains at the end of each row."""
     even = max(len(durations), durations.sum() / _LONGEST_STEP)
     count = math.ceil(resolution * (_FEWEST_STEPS + even))
-    remaining = np.zeros(count + 1 + _HALVINGS * answered)
+    halvings = _HALVINGS + round(math.log2(resolution)) if answered else 0
+    remaining = np.zeros(count + 1 + halvings)
     for k in range(len(remaining) - 1):
         remaining[k] = (count - k) / count if k < count else remaining[k - 1] / 2
     return remaining
@@ -104,15 +105,15 @@ def fill(
 
 @compiled
 def _guide(row: Floats, walls: Walls, gain: float, settled: float, to_come: float) -> None:
-    """A bridge to the wall. The constants minimised the weights' variance on real trials."""
+    """A bridge to the wall. The constants gave the least variance and roughness on real trials."""
     row[GAIN] = gain * walls.answered
     row[SHRINK] = max(1 - settled, 1e-6) ** 0.65 if walls.answered else 1.0
     row[LOG_FACTOR] = math.log(row[SHRINK])
     row[AIM_SOFT] = math.sqrt(row[SOFT] ** 2 + 0.7 * to_come)
-    row[PUSH_SOFT] = math.sqrt(row[SOFT] ** 2 + 0.09 * row[VARIANCE])
+    row[PUSH_SOFT] = math.sqrt(row[SOFT] ** 2 + 0.8 * row[VARIANCE])
     row[MARGIN] = (0.88 if walls.cone else 0.55 * math.sqrt(walls.own)) * math.sqrt(to_come)
     row[PULL] = 0.78 * gain / walls.own
-    row[FADE] = (0.5 if walls.cone and walls.answered else 0.1 / walls.own) / to_come
+    row[FADE] = (1.0 if walls.cone and walls.answered else 0.1 / walls.own) / to_come
 
 
 @compiled

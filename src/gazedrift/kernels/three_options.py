@@ -5,20 +5,13 @@ import math
 import numpy as np
 
 from gazedrift.arrays import Floats
-from gazedrift.kernels import lattice_walk
+from gazedrift.kernels import lattice_trial, lattice_walk
 from gazedrift.kernels.compilation import allocating, compiled, kernel
-from gazedrift.kernels.lattice_plan import Stretch, plan, squared_distance
+from gazedrift.kernels.lattice_plan import Stretch, plan, squared_distance, within_limits
 from gazedrift.kernels.lattice_walk import Gaussian
-from gazedrift.kernels.paths import (
-    Paths,
-    Process,
-    fixation_count,
-    from_kernel_units,
-    to_kernel_units,
-)
+from gazedrift.kernels.paths import Paths, Process
 
 MOST_NODE_STEPS = 1e10  # a few seconds for one trial
-_MOST_ENERGY = 1e5  # Σ (1 + velocity²) variance; no plan for more could be afforded
 _WIDEST_TILT = 600.0  # the range of log densities across one grid that a float can hold
 
 
@@ -40,24 +33,14 @@ def log_densities(
     """
     wanted = len(gradient.sigma) > 0
     for i in range(begin, end):
-        row, count = paths.trial[i], fixation_count(paths, process, i)
-        if count == 0:
-            result[row] = -np.inf
-            continue
-        velocity, variance = np.empty((count, 2)), np.empty((count, 1))
-        by_velocity, by_variance = np.zeros((count, 2)), np.zeros((count, 1))
-        to_kernel_units(paths, process, i, velocity, variance, 0)
-        log_density = _solve(
-            velocity, variance.ravel(), fineness, arms, wanted, by_velocity, by_variance.ravel()
-        )
-        if not math.isfinite(log_density):
-            result[row] = np.nan
+        trial = lattice_trial.opened(paths, process, i)
+        velocity, variance, by_velocity, by_variance = trial
+        if lattice_trial.is_fleeting(trial, fineness):
+            found = lattice_trial.fleeting(trial)
+        else:
+            found = _solve(velocity, variance, fineness, arms, wanted, by_velocity, by_variance)
+        if not lattice_trial.closed(paths, process, i, trial, found, result, gradient):
             return
-        result[row] = log_density + 2 * math.log(process.sigma[row])
-        if wanted:
-            from_kernel_units(
-                paths, process, i, velocity, variance, by_velocity, by_variance, 0, gradient
-            )
 
 
 @allocating
@@ -70,10 +53,7 @@ def _solve(
     by_velocity: Floats,
     by_variance: Floats,
 ) -> float:
-    energy = 0.0
-    for f in range(len(variance)):
-        energy += (1 + squared_distance(velocity[f, 0], velocity[f, 1])) * variance[f]
-    if not energy < _MOST_ENERGY:
+    if not within_limits(velocity, variance):
         return np.nan
     stretches, last_free, part = plan(velocity, variance, fineness, arms)
     work = 0.0

@@ -10,11 +10,11 @@ import math
 import numpy as np
 
 from gazedrift.arrays import Floats
+from gazedrift.kernels import lattice_trial, triangle_plan
 from gazedrift.kernels import triangle_lattice as lattice
-from gazedrift.kernels import triangle_plan
 from gazedrift.kernels.compilation import allocating, kernel
 from gazedrift.kernels.lattice import reversed_moves
-from gazedrift.kernels.lattice_plan import Stretch, squared_distance, step_variance
+from gazedrift.kernels.lattice_plan import Stretch, squared_distance, step_variance, within_limits
 from gazedrift.kernels.lattice_walk import (
     Gaussian,
     add_travel,
@@ -23,7 +23,7 @@ from gazedrift.kernels.lattice_walk import (
     normalise,
     step_fraction,
 )
-from gazedrift.kernels.paths import Paths, Process, from_kernel_units, to_kernel_units
+from gazedrift.kernels.paths import Paths, Process
 from gazedrift.kernels.three_options import MOST_NODE_STEPS
 from gazedrift.kernels.triangle_lattice import Window
 
@@ -47,25 +47,18 @@ def log_densities(
     """
     wanted = len(gradient.sigma) > 0
     for i in range(begin, end):
-        row, count = paths.trial[i], paths.first[i + 1] - paths.first[i]
-        velocity, variance = np.empty((count, 2)), np.empty((count, 1))
-        by_velocity, by_variance = np.zeros((count, 2)), np.zeros((count, 1))
-        to_kernel_units(paths, process, i, velocity, variance, 0)
-        log_density = solve(
-            velocity, variance.ravel(), fineness, wanted, by_velocity, by_variance.ravel()
-        )
-        if not math.isfinite(log_density):
-            result[row] = np.nan
+        trial = lattice_trial.opened(paths, process, i)
+        velocity, variance, by_velocity, by_variance = trial
+        if lattice_trial.is_fleeting(trial, fineness):
+            found = lattice_trial.fleeting(trial)
+        else:
+            found = _solve(velocity, variance, fineness, wanted, by_velocity, by_variance)
+        if not lattice_trial.closed(paths, process, i, trial, found, result, gradient):
             return
-        result[row] = log_density + 2 * math.log(process.sigma[row])
-        if wanted:
-            from_kernel_units(
-                paths, process, i, velocity, variance, by_velocity, by_variance, 0, gradient
-            )
 
 
 @allocating
-def solve(
+def _solve(
     velocity: Floats,
     variance: Floats,
     fineness: float,
@@ -99,8 +92,8 @@ def _walk(
     by_velocity: Floats,
     by_variance: Floats,
 ) -> float:
-    """`solve`, in the triangle's own coordinates. It overwrites `variance`."""
-    if not triangle_plan.within_limits(velocity, variance, fineness):
+    """`_solve`, in the triangle's own coordinates. It overwrites `variance`."""
+    if not within_limits(velocity, variance):
         return np.nan
     stretches, windows, last_free, part, work = triangle_plan.plan(velocity, variance, fineness)
     if not work < MOST_NODE_STEPS * fineness**4:

@@ -9,14 +9,9 @@ import numpy as np
 
 from gazedrift.arrays import Floats
 from gazedrift.kernels import lattice_plan
-from gazedrift.kernels.compilation import allocating, compiled
-from gazedrift.kernels.lattice_plan import Stretch, squared_distance, step_variance
+from gazedrift.kernels.compilation import allocating
+from gazedrift.kernels.lattice_plan import Stretch, squared_distance, step_variance, top_speed
 from gazedrift.kernels.triangle_lattice import Window
-
-# Beyond these, no plan could be afforded, or its count of steps could overflow an integer.
-_MOST_ENERGY = 1e5  # Σ (1 + velocity²) variance
-_MOST_SPEED = 1e4
-_LEAST_VARIANCE = 1e-6  # of a whole trial
 
 _WIDEST_TILT = 500.0  # the range of log densities across one window that floats can hold
 
@@ -24,17 +19,6 @@ _WIDEST_TILT = 500.0  # the range of log densities across one window that floats
 _FREE_ROOM = 1.3
 _WINDOW_MARGIN = 4.5  # in standard deviations of a path's noise
 _CORNERING_SPEED = 40.0  # presses paths into a corner, where switches need finer nodes
-
-
-@compiled
-def within_limits(velocity: Floats, variance: Floats, fineness: float) -> bool:
-    """Whether `plan` may be called."""
-    energy, duration = 0.0, 0.0
-    for f in range(len(variance)):
-        energy += (1 + squared_distance(velocity[f, 0], velocity[f, 1])) * variance[f]
-        duration += variance[f]
-    long_enough = duration > _LEAST_VARIANCE * fineness
-    return long_enough and energy < _MOST_ENERGY and _fastest(velocity) < _MOST_SPEED
 
 
 @allocating
@@ -48,9 +32,9 @@ def plan(
     room = fineness ** (1 / 3)
     margin = _WINDOW_MARGIN * room
     relative, duration, aside = _relative(velocity, variance, margin)
-    finer = fineness * (1 + 0.25 * min(_fastest(relative) / _CORNERING_SPEED, 1.0))
+    finer = fineness * (1 + 0.25 * min(top_speed(relative) / _CORNERING_SPEED, 1.0))
     stretches, last_free, part = lattice_plan.plan(relative, variance, finer, _FREE_ROOM * room)
-    speed, fastest = 1 / duration + 2 * _fastest(relative), _fastest(velocity)
+    speed, fastest = 1 / duration + 2 * top_speed(relative), top_speed(velocity)
     windows, work = [], 0.0
     remaining = step_variance(stretches[0].grid.n)
     for _, steps, _, grid in stretches:
@@ -84,11 +68,3 @@ def _relative(velocity: Floats, variance: Floats, margin: float) -> tuple[Floats
         relative[f, 0] -= towards / duration
         relative[f, 1] -= (towards / 2 + (along if aside < 1 else 0.0)) / duration
     return relative, duration, aside
-
-
-@compiled
-def _fastest(velocity: Floats) -> float:
-    most = 0.0
-    for f in range(len(velocity)):
-        most = max(most, squared_distance(velocity[f, 0], velocity[f, 1]))
-    return math.sqrt(most)

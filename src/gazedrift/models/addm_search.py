@@ -135,6 +135,7 @@ def _of_variants(
     far = theta.high * size + abs(mean)
     bonus = 0.0 if "theta" in model.parameters else (1 - theta.start) * mean
     crowd = float(trials.offered.sum(axis=1).mean())
+    sinking = "All evidence sinks, which imitates a relative rule. Compare with best_vs_average."
     late = "That is the median decision time. Check for very short trials, or fix delay."
     return [
         replace(
@@ -154,7 +155,7 @@ def _of_variants(
         ),
         Search(
             "baseline", 0.6 * rate - d * mean * (1 + theta.start) / 2, 2 * rate + d * size,
-            -20 * (rate + d * size), 20 * (rate + d * size), _TOO_FEW, _TOO_FEW,
+            -3 * (rate + d * size), 20 * (rate + d * size), sinking, _TOO_FEW,
             link=Link("identity", 0.0, rate + d * size),
         ),
         Search(

@@ -17,7 +17,7 @@ from gazedrift.kernels.first_passage import FirstPassage, Method
 from gazedrift.kernels.paths import Process
 from gazedrift.models.binding import bind, directional
 from gazedrift.models.lapses import mixed
-from gazedrift.models.protocol import Checked, Params, Search, TrialBeyondLimits
+from gazedrift.models.protocol import ROUGH, Checked, Params, Search, TrialBeyondLimits
 
 
 class DiffusionModel(Protocol):
@@ -50,13 +50,13 @@ class DiffusionLikelihood:
     """
 
     starts = 1
-    jump = 0.02  # where three-option trials change lattice
 
     def __init__(self, model: DiffusionModel, trials: TrialArrays, finer: float = 1) -> None:
         self._model, self._trials, self._finer = model, trials, finer
         self._count = len(trials.choice)
         self._used = np.diff(trials.first) > 0
         self._padding = _padded_size(self._count) - self._count
+        self.jump = ROUGH if self.estimated.any() else 0.02  # where a trial changes lattice
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the caches: JAX would unpickle its arrays in single precision."""

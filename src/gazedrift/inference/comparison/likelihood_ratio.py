@@ -15,7 +15,7 @@ from gazedrift.inference.comparison.nesting import Freedom, Nesting
 from gazedrift.inference.fit_groups import pools_people
 from gazedrift.inference.result import Fit
 from gazedrift.models.parameters import at_rows
-from gazedrift.models.protocol import Likelihood
+from gazedrift.models.protocol import ROUGH, Likelihood
 
 _ROUNDING = 0.05  # of a log-likelihood, by the search and the lattice
 
@@ -27,7 +27,7 @@ def in_terms_of(large: Fit, small: Fit) -> Floats:
     """
     full = small.model.in_full(small.params)[1]
     params = at_rows({name: full.get(name, value) for name, value in large.params.items()})
-    return np.where(large.counted, large.model.likelihood(large.data).loglik(params), np.nan)
+    return np.where(large.counted, large.model.likelihood(large.data).loglik(params), 0.0)
 
 
 def likelihood_ratio(gain: float, large: Fit, how: Nesting, df: int) -> dict[str, Any]:
@@ -150,7 +150,8 @@ def _around_peak(
         return np.column_stack([scores[name] for name in bases]).clip(-1e50, 1e50)
 
     scores = scores_at(peak)
-    steps = 0.01 / np.maximum(np.linalg.norm(scores, axis=0), 10 / scale)
+    stride = 0.7 if likelihood.jump >= ROUGH else 0.01  # in standard errors
+    steps = stride / np.maximum(np.linalg.norm(scores, axis=0), 10 / scale)
     steps *= np.where(peak < (low + high) / 2, 1, -1)  # away from the nearer limit
     changes = np.array([(scores - scores_at(peak + way)).sum(axis=0) for way in np.diag(steps)])
     information = changes / steps[:, None]

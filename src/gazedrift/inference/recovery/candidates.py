@@ -16,7 +16,7 @@ from gazedrift.inference.fitted_params import fitted_params
 from gazedrift.inference.formulas import Formula, Formulas
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.result import Fit
-from gazedrift.models.protocol import Model, Params, Watched
+from gazedrift.models.protocol import Model, Params
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,12 +102,7 @@ def counted_in(result: Fit | Posterior) -> Booleans | None:
 
 
 def _require_comparable(candidates: Mapping[str, Candidate]) -> None:
-    def covers(model: Any) -> str:
-        if isinstance(model, Watched):
-            return f"choices and times, with motor = {model.motor:g}"
-        return "choices alone"
-
-    kinds = {name: covers(each.model) for name, each in candidates.items()}
+    kinds = {name: each.model.observes() for name, each in candidates.items()}
     if len(set(kinds.values())) > 1:
         raise InputError(
             "These candidates' likelihoods are of different observations, so they do not compare: "

@@ -33,7 +33,7 @@ from gazedrift.models.protocol import Model, Params, Watched
 from gazedrift.models.simulation import MOST_TRIALS, require_repeats
 
 Counts = int | Sequence[int] | None
-NULLS = UNBIASED | {"w": 0.0, "bias": 0.0}
+NULLS = UNBIASED | {"w": 0.0, "bias": 0.0, "bonus": 0.0, "gamma": 1.0, "phi": 1.0}
 
 
 def recover(
