@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazedrift.arrays import Booleans, Floats, Integers, owners, ragged_rows
-from gazedrift.kernels import particles, three_options, triangle, two_options
+from gazedrift.kernels import particles, survival, three_options, triangle, two_options
 from gazedrift.kernels.paths import ABSOLUTE, AVERAGE, NEXT, Paths, Process
 from gazedrift.kernels.threads import in_pieces
 
@@ -22,8 +22,9 @@ class Method(NamedTuple):
 
     def estimates(self, options: Integers, choice: Integers) -> Booleans:
         """Which trials have no exact kernel or lattice, and go to the particles."""
-        most = 2 if self.soft or self.collapsing else 3
-        return (options > most) | (choice < 0) | (self.against == ABSOLUTE)
+        answered = 2 if self.soft or self.collapsing else 3
+        most = np.where(choice >= 0, answered, 0 if self.collapsing else 2)
+        return (options > most) | (self.against == ABSOLUTE)
 
 
 class _Batch(NamedTuple):
@@ -79,6 +80,8 @@ class FirstPassage:
                     particles.log_densities, walls=walls, pool=particles.pool(), resolution=fineness
                 )
                 batches.append(_Batch(paths(trials, size), estimate, 2, 8))
+            elif choice[trials[0]] < 0:
+                batches.append(_Batch(paths(trials, size), survival.log_probabilities, 32, 256))
             elif size == 2:
                 batches.append(_Batch(paths(trials, size), two_options.log_densities, 768, 4096))
             elif method.against == AVERAGE:

@@ -100,7 +100,7 @@ def fill(
         _guide(row, walls, gain, settled / to_come, to_come)
         if walls.answered and k == len(table) - 1:
             row[AIM_SOFT], row[MARGIN] = math.sqrt(soft**2 + _LAST_SOFT**2 * to_come), 0.0
-            row[LOG_FACTOR] = -math.log(length * math.sqrt(2 * math.pi))
+            row[VARIANCE], row[LOG_FACTOR] = to_come, -math.log(length * math.sqrt(2 * math.pi))
 
 
 @compiled

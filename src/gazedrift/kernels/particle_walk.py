@@ -63,7 +63,7 @@ def forwards(
         _aim(row, last[at.BOUND], walls, now, noted)
         log_weight += row[at.LOG_FACTOR]
         if walls.answered and k == len(table) - 1:
-            return log_weight + _arrive(row, tape[k - 1], noted, slopes[k])
+            return log_weight + _arrive(row, walls, tape[k - 1], noted, slopes[k])
 
         _shift(row, last[at.BOUND], walls, now, noted)
         along = spread(0.0)
@@ -183,7 +183,7 @@ def _survive(
 
 
 @inlined
-def _arrive(row: Floats, earlier: Floats, noted: Floats, by_row: Floats) -> Lanes:
+def _arrive(row: Floats, walls: Walls, earlier: Floats, noted: Floats, by_row: Floats) -> Lanes:
     """The log density of first reaching the chosen wall just as the last step ends."""
     length, miss = load(noted, AIM_LENGTH), load(noted, MISS)
     scale = 1 / lanes.sqrt(row[at.VARIANCE] * length)
@@ -191,6 +191,13 @@ def _arrive(row: Floats, earlier: Floats, noted: Floats, by_row: Floats) -> Lane
     inside, slope = positive(gap)
     by_log_variance = 0.5 * (deviation * deviation - slope * gap)
     add(earlier[BY_GAP], 0, slope * scale)
+    for w in range(1, 1 if walls.cone else earlier.shape[1]):
+        # That no other wall comes first is erf(gap / √2), which this bridge matches to 0.007.
+        other = load(earlier[GAP], w) * scale
+        chance, by_before, by_after = survival(other, 0.4 + 0.17 * other, spread(1.0))
+        inside, slope = above(inside * chance, 1e-250), by_before + 0.17 * by_after
+        add(earlier[BY_GAP], w, slope * scale)
+        by_log_variance -= 0.5 * slope * other
     add(by_row, at.VARIANCE, by_log_variance * (1 / row[at.VARIANCE]))
     store(noted, BY_MISS, 0 - deviation * scale)
     store(noted, BY_LENGTH, by_log_variance / length)

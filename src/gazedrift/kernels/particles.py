@@ -39,6 +39,7 @@ from gazedrift.kernels.paths import (
 )
 
 PARTICLES = 256
+_CENSORED = 4  # times as many for a missed deadline, since no bridge guides them
 _MOST_TAPE = 2e5  # steps times options, at 400 bytes each
 
 
@@ -96,7 +97,7 @@ def log_densities(
             return
         table, pieces, lengths = schedule(durations, drift, remaining, settings, walls, favoured)
         stream = np.full(1, _seed(durations, paths.options[i, 0], resolution))
-        rounds = math.ceil(PARTICLES * resolution**2 / WIDTH)
+        rounds = math.ceil(PARTICLES * resolution**2 * (1 if walls.answered else _CENSORED) / WIDTH)
         result[row], by_table = _estimate(table, walls, pool, stream, rounds, wanted)
         if not wanted:
             continue

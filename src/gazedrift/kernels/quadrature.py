@@ -35,14 +35,15 @@ def log_flux(
 ) -> tuple[float, float]:
     """Return the driftless log density per tau of one trial, and its derivative in the start.
 
-    With `gradient`, fills in the same derivatives as `sine_modes.differentiate`.
+    With `gradient`, fills in the same derivatives as `sine_modes.differentiate`. If the last
+    fixation is endless, the result is the log probability of lasting until it begins.
     """
     count = len(velocity)
     tau = np.empty(count)
     duration, speed = 0.0, 0.0
     for f in range(count):
         tau[f] = max(variance[f] / 8, _SHORTEST)
-        duration += tau[f]
+        duration += tau[f] if tau[f] < np.inf else 0.0
         speed = max(speed, abs(velocity[f]))
     steepest = 4 * speed + 0.5 / duration
     origin = np.full(WIDTH, (1 - start) / 2)  # repeated, since nodes are summed WIDTH at a time
@@ -52,7 +53,7 @@ def log_flux(
     elapsed = 0.0
     for f in range(1, count):
         elapsed += tau[f - 1]
-        remaining = max(duration - elapsed, tau[f])
+        remaining = max(duration - elapsed, tau[f]) if tau[-1] < np.inf else np.inf
         low = max(0.0, origin[0] - _reach(elapsed, steepest))
         high = min(1.0, origin[0] + _reach(elapsed, steepest), _reach(remaining, steepest))
         width = 6 * math.sqrt(2 / (1 / tau[f - 1] + 1 / tau[f]))
@@ -113,6 +114,8 @@ def _panels(low: float, high: float, width: float, finest: float) -> tuple[Float
 @allocating
 def _exit(nodes: Floats, tau: float) -> Floats:
     """The density of first reaching u = 0 after `tau`, from each node."""
+    if tau == np.inf:
+        return np.zeros((3, len(nodes)))
     if tau > _LONG:
         slopes = np.empty(_MODES)
         for k in range(_MODES):

@@ -133,18 +133,32 @@ def _of_variants(
     typical, mean = float(np.median(time)), float(np.nanmean(trials.values))
     rate, d = 1 / typical, float(np.mean(fixed.get("d", plain["d"].start)))
     far = theta.high * size + abs(mean)
-    bonus = 0.0 if "theta" in model.parameters else (1 - theta.start) * mean
+    bonus, reference, both = (
+        0.0 if "theta" in model.parameters else (1 - theta.start) * mean,
+        0.0,
+        [],
+    )
+    if {"theta", "reference"} <= set(model.parameters) - set(fixed):
+        # The reference is infinite where theta is 1, so the search must start on the right side.
+        values, dwell = np.nan_to_num(trials.values), trials.dwell()
+        attended, ignored, looking = _regressed(
+            trials, [values * dwell, values * (time[:, None] - dwell), dwell]
+        )
+        if attended > 0 and attended != ignored:
+            reference = float(np.clip(looking / (ignored - attended), -far, far))
+            both = [replace(theta, start=float(np.clip(ignored / attended, -0.5, 1.5)))]
     crowd = float(trials.offered.sum(axis=1).mean())
     sinking = "All evidence sinks, which imitates a relative rule. Compare with best_vs_average."
     late = "That is the median decision time. Check for very short trials, or fix delay."
     return [
+        *both,
         replace(
             theta, name="bonus", start=bonus, scale=2 * size, low=-far, high=far,
             at_low=theta.at_low.replace("theta", "bonus"),
             at_high=theta.at_high.replace("theta", "bonus"), link=Link("identity", 0.0, size),
         ),
         Search(
-            "reference", 0.0, 4 * size, -2 * far, 2 * far, _TOO_FEW, _TOO_FEW,
+            "reference", reference, 4 * size, -2 * far, 2 * far, _TOO_FEW, _TOO_FEW,
             needs="with multiplicative gaze and a theta other than 1",
             link=Link("identity", 0.0, size),
         ),
