@@ -39,6 +39,18 @@ def fastest(function: Callable[[], object], seconds: float = 2.0) -> float:
     return min(timeit.repeat(function, number=1, repeat=max(3, int(seconds / once))))
 
 
+def padded(data: Any) -> dict[str, Any]:
+    """Two-option trials with alternating gaze, as the peers' likelihoods take them."""
+    trials = data.arrays
+    counts = np.diff(trials.first)
+    durations = np.zeros((len(counts), counts.max()))
+    durations[np.arange(counts.max()) < counts[:, None]] = trials.duration
+    return {
+        "durations": durations, "values": trials.values, "choice": trials.choice,
+        "first_gaze": trials.gaze[trials.first[:-1]],
+    }  # fmt: skip
+
+
 def run_peer(python: Path, script: str, **arrays: Any) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "input.npz"

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from harness import PAPER, fastest, peers_python, run_peer, use_one_core
+from harness import PAPER, fastest, padded, peers_python, run_peer, use_one_core
 
 import gazedrift as gd
 
@@ -26,14 +26,9 @@ def main() -> None:
     rows = []
     if python:
         sample = pairs.select(np.arange(len(pairs.trials)) % 19 == 0)
-        trials, exact = sample.arrays, gd.loglik(model, sample, PAPER)
-        durations = np.zeros((len(exact), np.diff(trials.first).max()))
-        durations[np.arange(durations.shape[1]) < np.diff(trials.first)[:, None]] = trials.duration
+        exact = gd.loglik(model, sample, PAPER)
         for script in ("hssm_likelihood.py", "pyddm_likelihood.py"):
-            peer = run_peer(
-                python, script, durations=durations, values=trials.values, choice=trials.choice,
-                first_gaze=trials.gaze[trials.first[:-1]], **PAPER,
-            )  # fmt: skip
+            peer = run_peer(python, script, **padded(sample), **PAPER)
             rows.append(peer | {"worst difference": np.abs(peer.pop("loglik") - exact).max()})
     for name, data, params in [
         ("two options", pairs, PAPER),

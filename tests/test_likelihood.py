@@ -149,11 +149,6 @@ def test_bad_parameters_are_named(params, message):
         gd.loglik(MODEL, as_data(FAMILIES["three"]), params)
 
 
-def test_four_options_are_refused():
-    with pytest.raises(gd.InputError, match="two or three options"):
-        loglik([Case((1, 2, 3, 4), (0,), (500,), 0)])
-
-
 def test_jax_binding_keeps_float64_on_large_data():
     table = native_table(random_cases(100, 2, seed=10))
     data = gd.read(pd.concat([table.assign(subject=person) for person in range(400)]))

@@ -216,11 +216,6 @@ def test_bad_requests_are_refused(options, message):
         )
 
 
-def test_best_versus_average_has_no_likelihood():
-    with pytest.raises(gd.InputError, match="best_vs_average"):
-        gd.loglik(gd.ADDM(stopping="best_vs_average"), as_data(random_cases(9, 3, seed=1)), PAPER)
-
-
 def test_a_path_ends_where_its_own_rule_says():
     model = gd.ADDM(stopping="best_vs_average")
     data = gd.simulate(model, design(8, 8, 1), PAPER, seed=1, gaze=gd.gaze.Stated(), paths=True)

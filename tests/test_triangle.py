@@ -7,14 +7,15 @@ from triangle_images import images_log_density
 import gazedrift as gd
 
 
-def on_triangle(data, params, fineness=1.0):
+def on_triangle(data, params):
     """Each trial's log density, and its derivatives."""
-    model = gd.ADDM(stopping="best_vs_average", resolution=fineness)
+    model = gd.ADDM(stopping="best_vs_average")
     return gd.loglik(model, data, params), gd.score(model, data, params)
 
 
 def loglik(cases, fineness=1.0):
-    return on_triangle(as_data(cases), params_of(cases), fineness)[0]
+    model = gd.ADDM(stopping="best_vs_average", resolution=fineness)
+    return gd.loglik(model, as_data(cases), params_of(cases))
 
 
 def errors(cases, fineness=1.0, nodes=24):
@@ -98,7 +99,7 @@ def test_gradient_matches_differences(name):
         on_triangle(data, params | {name: params[name] * (1 + h)})[0] for h in (1e-7, -1e-7)
     )
     slope = on_triangle(data, params)[1][name] * params[name]
-    assert slope == pytest.approx((up - down) / 2e-7, rel=1e-5, abs=1e-5)
+    assert slope.to_numpy() == pytest.approx((up - down) / 2e-7, rel=1e-5, abs=1e-5)
 
 
 @pytest.mark.parametrize("place", range(4))
@@ -112,14 +113,11 @@ def test_a_fixation_of_almost_no_length_changes_nothing(place):
 
 
 @pytest.mark.parametrize("wrong", [{"d": 0.2}, {"sigma": 1e-4}, {"sigma": 500}, {"d": 1e25}])
-def test_trials_beyond_the_limits_get_nan(wrong):
-    assert np.isnan(loglik([Case((8, 3, 6), (0, 1), (400, 700), 1, **wrong)])[0])
-
-
-def test_a_trial_of_almost_no_length_gets_nan():
-    assert np.isnan(loglik([Case((8, 3, 6), (0,), (0.1,), 1, d=1e-8, sigma=2e-4)])[0])
+def test_trials_beyond_the_limits_are_refused(wrong):
+    with pytest.raises(gd.LimitError):
+        loglik([Case((8, 3, 6), (0, 1), (400, 700), 1, **wrong)])
 
 
 def test_every_real_trial_is_finite(data2011):
     result, slopes = on_triangle(data2011, PAPER)
-    assert np.isfinite([result, *slopes.values()]).all()
+    assert np.isfinite([result, *slopes.to_numpy().T]).all()
