@@ -35,6 +35,24 @@ def two_step_folder(data_folder):
     return folder
 
 
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Panels are drawn but not rendered, which takes most of a report's time."""
+    from matplotlib.figure import Figure
+
+    def svgs(plate):
+        for panel in plate.panels:
+            panel.draw(Figure().add_subplot())
+            yield panel, b""
+
+    def save(plate, folder):
+        folder.mkdir(exist_ok=True)
+        plate.table().to_csv(folder / f"{plate.name}.csv", index=False)
+
+    monkeypatch.setattr(gd.figures.Plate, "svgs", svgs)
+    monkeypatch.setattr(gd.figures.Plate, "save", save)
+
+
 @pytest.fixture(autouse=True)
 def _cautions_are_new():
     announce.cache_clear()

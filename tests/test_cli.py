@@ -8,7 +8,7 @@ from cases import PAPER, native_table
 from slow_methods import walked_cases
 
 import gazedrift as gd
-from gazedrift.cli import main
+from gazedrift.cli import app, main
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +39,13 @@ def test_fit_writes_the_table_that_python_gives(study, tmp_path, capsys):
         (["--fix", "lapse=2"], "from 0 to 1"),
         (["--by", "subjet"], "Did you mean 'subject'"),
         (["--motor", "-5"], "motor must be"),
+        (["--attention", "aditive"], "Did you mean 'additive'"),
+        (["--value", "rules.py"], "FILE:NAME"),
+        (["--value", "missing.py:utility"], "no file missing.py"),
+        (["--value", "{study}:utility"], "failed with SyntaxError"),
+        (["--attributes", "taste,health"], "no column taste_a"),
+        (["--model", "glam", "--collapse", "--delay"], "GLAM takes no --collapse or --delay"),
+        (["--time", "rt"], "The aDDM takes no --time"),
         (["--out", "{study}/results"], "cannot be written"),
         (["missing.csv"], "missing.csv cannot be opened"),
     ],
@@ -50,6 +57,36 @@ def test_bad_input_gets_one_paragraph(study, arguments, message, capsys):
     assert (printed.out, printed.err.count("\n")) == ("", 1)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit-quantiles", "--attention", "both"], "A quantile fit takes no --attention"),
+        (["fit-quantiles", "--model", "glam"], "takes no --model glam"),
+        (["two-step", "--once-seen"], "two-step takes no --once-seen"),
+        (["sample", "--two-step", "--motor", "10"], "The learner takes no --motor"),
+        (["sample", "--joint", "--blanks", "noise"], "The joint model takes no --blanks"),
+    ],
+)
+def test_a_setting_that_does_not_apply_is_refused_by_name(study, arguments, message, capsys):
+    assert main([*arguments, study]) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_every_setting_reaches_the_model():
+    def model(options):
+        return app.parse_args(["fit", "x.csv", *options.split()])[1].kwargs["modelling"].model()
+
+    assert model(
+        "--stopping msprt --attention both --value referenced --attributes a,b --attributes c "
+        "--once-seen --collapse --delay --blanks noise --bias --motor 5 --resolution 2"
+    ) == gd.ADDM(
+        stopping="msprt", attention="both", value="referenced", attributes=("a", "b", "c"),
+        once_seen=True, collapse=True, delay=True, blanks="noise", bias=True, motor=5, resolution=2,
+    )  # fmt: skip
+    glam = gd.GLAM(time="rt", once_seen=True, motor=5)
+    assert model("--model glam --time rt --once-seen --motor 5") == glam
+
+
 def test_simulate_writes_a_table_that_reads_back(study, tmp_path):
     options = ["--params", "d=2e-4,sigma=0.02,theta=0.3", "--repeats", "2", "--seed", "4"]
     assert main(["simulate", study, *options, "--out", str(tmp_path)]) == 0
@@ -57,9 +94,11 @@ def test_simulate_writes_a_table_that_reads_back(study, tmp_path):
     assert list(gd.read(tmp_path / "simulated.csv").trials["rt"]) == list(expected.trials["rt"])
 
 
-def test_report_fits_by_subject(study, tmp_path):
+@pytest.mark.usefixtures("undrawn")
+def test_report_fits_by_subject(study, tmp_path, capsys):
     assert main(["report", study, "--repeats", "1", "--out", str(tmp_path)]) == 0
     assert "Fitted by subject" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "log-likelihood units pooled" in " ".join(capsys.readouterr().out.split())
 
 
 def test_help_imports_nothing_heavy():

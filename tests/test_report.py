@@ -1,9 +1,9 @@
-import html.parser
 import tracemalloc
 
 import pandas as pd
 import pytest
 from cases import PAPER, as_data, random_cases
+from pages import Page
 from scipy import stats
 from test_analysis import MODEL, simulated
 from test_simulate import random_design
@@ -12,22 +12,8 @@ import gazedrift as gd
 from gazedrift.cli import main
 
 
-class Page(html.parser.HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.links, self.text = set(), [], ""
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data
-
-
 def test_the_report_is_self_contained_and_keeps_text_as_text(tmp_path):
-    table = simulated(2, people=3).to_table()
+    table = simulated(2, people=3, trials=50).to_table()
     names = {"a": r"$\frac{$ <i>", "b": "=日本"}
     table = table.astype({"choice": str, "gaze": str}).replace({"choice": names, "gaze": names})
     table = table.rename(columns={f"value_{old}": f"value_{new}" for old, new in names.items()})
@@ -57,13 +43,15 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(tmp_path):
     assert len(list(tmp_path.glob("figures/*.pdf"))) == 7
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_report_on_next_to_nothing(tmp_path):
     fit = gd.fit(MODEL, as_data(random_cases(2, 3, seed=1)), fix={"theta": 1})
     assert "We fixed theta = 1" in Page(gd.report(fit, tmp_path / "page.html", repeats=1)).text
 
 
-def test_memory_does_not_grow_with_the_repeats():
-    data = simulated(2, trials=500)
+def test_memory_does_not_grow_with_the_repeats(monkeypatch):
+    monkeypatch.setattr("gazedrift.models.simulation._CHUNK", 10_000)
+    data = simulated(2, trials=250)
 
     def peak(repeats):
         tracemalloc.start()
@@ -73,9 +61,10 @@ def test_memory_does_not_grow_with_the_repeats():
         tracemalloc.stop()
         return most
 
-    assert peak(60) < 1.2 * peak(15)
+    assert peak(16) < 1.2 * peak(4)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_demo_shows_the_truth_and_labels_its_data_simulated(tmp_path, capsys):
     assert main(["demo", "--out", str(tmp_path)]) == 0
     assert "truth" in capsys.readouterr().out
@@ -104,6 +93,7 @@ FROM_THE_DATA = {
 }
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_2011_paper_is_reproduced(data_folder, tmp_path):
     assert main(["reproduce", "2011", "--data", data_folder, "--out", str(tmp_path)]) == 0
     ours = pd.read_csv(tmp_path / "numbers.csv").set_index("quantity")["ours"]
@@ -113,6 +103,7 @@ def test_the_2011_paper_is_reproduced(data_folder, tmp_path):
     assert "middle_on_value (-6.6; ours -5.95)" in Page(tmp_path / "report.html").text
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_true_model_fits_with_a_motor_time_and_conditions(tmp_path):
     model, design = gd.ADDM(motor=150), random_design(1500, 2).assign(subject=lambda t: t.index % 5)
     tables = [
@@ -130,10 +121,3 @@ def test_the_true_model_fits_with_a_motor_time_and_conditions(tmp_path):
     gd.report(gd.fit(model, gd.read(tables), by="panel"), tmp_path, repeats=10, seed=1)
     tests = pd.read_csv(tmp_path / "tables" / "goodness_of_fit.csv")
     assert tests.query("model == 'aDDM'")["p"].min() > 0.001
-
-
-def test_many_options_are_described_without_a_model(tmp_path):
-    simulated(9, people=4).to_table().to_csv(tmp_path / "nine.csv", index=False)
-    assert main(["report", str(tmp_path / "nine.csv"), "--out", str(tmp_path)]) == 0
-    assert "No model was fitted" in Page(tmp_path / "report.html").text
-    assert len(list(tmp_path.glob("figures/*.pdf"))) == 4

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from gazedrift.inference.saving.storage import provenance as provenance
     from gazedrift.kernels.threads import set_threads as set_threads
     from gazedrift.models.addm import ADDM as ADDM
+    from gazedrift.models.glam import GLAM as GLAM
     from gazedrift.models.rules import rule as rule
     from gazedrift.models.simulation import simulate as simulate
     from gazedrift.models.simulation import simulate_in_chunks as simulate_in_chunks
@@ -48,6 +49,7 @@ _HOMES = {
     "Candidate": "inference.recovery.candidates",
     "Data": "data.data",
     "Fit": "inference.result",
+    "GLAM": "models.glam",
     "InputError": "errors",
     "LimitError": "errors",
     "ModelComparison": "inference.comparison.result",

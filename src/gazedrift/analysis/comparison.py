@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, stdtr
 
-from gazedrift.analysis.curve import Curve, added
-from gazedrift.analysis.curves import CURVES
-from gazedrift.analysis.measures import Measures
+from gazedrift.analysis.curve import Curve, added, measured
+from gazedrift.analysis.curves import curves_for
 from gazedrift.data.data import Data
 from gazedrift.errors import InputError
 
@@ -23,18 +22,19 @@ class Comparison:
         data: The study.
         models: By name, simulated Data, or chunks of it from `simulate_in_chunks`. Each chunk
             is summed and then let go.
-        curves: Which curves to compute. All, by default.
+        curves: Which curves to compute. By default, all that suit the data.
     """
 
     def __init__(
         self,
         data: Data,
         models: Mapping[str, Simulations] | None = None,
-        curves: Sequence[Curve] = CURVES,
+        curves: Sequence[Curve] | None = None,
     ) -> None:
         if not isinstance(models, Mapping | None):
             raise InputError('Give simulations by name, as in {"aDDM": simulated}.')
-        measures = Measures(data)
+        measures = measured(data, curves or ())
+        curves = curves_for(measures) if curves is None else curves
         self.curves, self.options, self.simulated = tuple(curves), data.options, data.simulated
         self.models = list(models or {})
         if DATA in self.models:
@@ -47,7 +47,7 @@ class Comparison:
             for chunk in [chunks] if isinstance(chunks, Data) else chunks:
                 if chunk.options != data.options:
                     raise InputError(f"{name} was simulated with other options than the data's.")
-                simulated = Measures(chunk)
+                simulated = measured(chunk, curves)
                 for each in curves:
                     more = each.totals(simulated, widths)
                     totals[each] = added([totals[each], more]) if each in totals else more

@@ -10,6 +10,7 @@ import pandas as pd
 from gazedrift.analysis.measures import Measures, Widths, nearest_bin
 from gazedrift.arrays import Floats, Integers
 from gazedrift.data.data import Data
+from gazedrift.data.shares import require_sequence
 
 _CELL = ["series", "x", "subject"]
 Kind = Literal["choice", "continuous", "shares", "histogram", "categories"]
@@ -44,9 +45,10 @@ class Curve:
     kind: Kind
     observe: Observe
     ticks: tuple[str, ...] = ()  # the names of x = 0, 1, ..., for categories
+    ordered: bool = False  # whether it needs the fixations, and not only each option's total
 
     def __call__(self, data: Data) -> pd.DataFrame:
-        measures = Measures(data)
+        measures = measured(data, [self])
         return self.summary(self.totals(measures, measures.widths))
 
     def totals(self, measures: Measures, widths: Widths) -> pd.DataFrame:
@@ -85,14 +87,22 @@ class Curve:
         return table.iloc[np.lexsort((table["x"], order))].reset_index(drop=True)
 
 
+def measured(data: Data, curves: Iterable[Curve]) -> Measures:
+    """Of data that have what these curves need."""
+    measures = Measures(data)
+    if ordered := [each.name for each in curves if each.ordered]:
+        require_sequence(data, ordered[0])
+    return measures
+
+
 def curve(
-    x_label: str, y_label: str, kind: Kind, ticks: tuple[str, ...] = ()
+    x_label: str, y_label: str, kind: Kind, ticks: tuple[str, ...] = (), ordered: bool = False
 ) -> Callable[[Observe], Curve]:
     """Make a Curve from a function that says what to observe."""
 
     def decorate(observe: Observe) -> Curve:
         name, description = getattr(observe, "__name__", ""), observe.__doc__ or ""
-        return Curve(name, description, x_label, y_label, kind, observe, ticks)
+        return Curve(name, description, x_label, y_label, kind, observe, ticks, ordered)
 
     return decorate
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gazedrift.analysis.curve import Observed, curve
+from gazedrift.analysis.curve import Curve, Observed, curve
 from gazedrift.analysis.measures import Measures, Widths
-from gazedrift.arrays import Integers
+from gazedrift.arrays import Floats, Integers
 
 FIXATIONS_SHOWN = 6
 _CHOSE_LEFT = "P(choose {left})"
@@ -33,20 +33,22 @@ def rt_by_difficulty(m: Measures, widths: Widths) -> list[Observed]:
     return [Observed(m.ease, m.rt, m.person, widths.value)]
 
 
-@curve(_EASE, "Fixations per trial", "continuous")
+@curve(_EASE, "Fixations per trial", "continuous", ordered=True)
 def fixations_by_difficulty(m: Measures, widths: Widths) -> list[Observed]:
     """Number of fixations by how far the best option stands out (Fig. 2D)."""
     return [Observed(m.ease, m.count * 1.0, m.person, widths.value)]
 
 
-@curve("Last-seen value - mean of others", "P(choose the last seen)", "choice")
+@curve("Last-seen value - mean of others", "P(choose the last seen)", "choice", ordered=True)
 def last_fixation_chosen(m: Measures, widths: Widths) -> list[Observed]:
     """How often the option seen last is chosen, by its relative value (Fig. 3A)."""
     last = m.gaze[m.last]
     return [Observed(m.of(m.relative, last), (last == m.choice) * 1.0, m.person, widths.value)]
 
 
-@curve("Last fixation's duration (ms)", "Earlier advantage of choice (ms)", "continuous")
+@curve(
+    "Last fixation's duration (ms)", "Earlier advantage of choice (ms)", "continuous", ordered=True
+)
 def time_advantage_by_last_duration(m: Measures, widths: Widths) -> list[Observed]:
     """The choice's gaze-time advantage before the last fixation, by that one's length (Fig. 3B)."""
     return [Observed(m.duration[m.last], m.advantage_before_last, m.person, widths.time)]
@@ -58,13 +60,15 @@ def choice_by_time_advantage(m: Measures, widths: Widths) -> list[Observed]:
     return [Observed(m.time_advantage[:, 0], m.left_chosen, m.person, 2 * widths.time)]
 
 
-@curve("First fixation's duration (ms)", "P(choose the first seen)", "choice")
+@curve("First fixation's duration (ms)", "P(choose the first seen)", "choice", ordered=True)
 def choice_by_first_duration(m: Measures, widths: Widths) -> list[Observed]:
     """How often the option seen first is chosen, by that look's length (Fig. 3E)."""
     return [Observed(m.duration[m.first], m.first_chosen, m.person, 200.0)]
 
 
-@curve("Fixation", "Duration (ms)", "categories", ("first", "second", "middle", "last"))
+@curve(
+    "Fixation", "Duration (ms)", "categories", ("first", "second", "middle", "last"), ordered=True
+)
 def duration_by_kind(m: Measures, widths: Widths) -> list[Observed]:
     """Mean duration of first, second, middle and last fixations (Fig. 3F)."""
     return [Observed(np.argmax(list(m.kinds.values()), axis=0), m.duration, m.person[m.owner])]
@@ -96,37 +100,37 @@ def _by_position(m: Measures, number: Integers) -> list[Observed]:
     ]
 
 
-@curve(_FROM_START, "Share of fixations", "shares")
+@curve(_FROM_START, "Share of fixations", "shares", ordered=True)
 def gaze_by_rank_from_start(m: Measures, widths: Widths) -> list[Observed]:
     """Looks at the best, middle and worst option, from the start of the trial (Fig. 4A)."""
     return _by_rank(m, m.number)
 
 
-@curve(_FROM_END, "Share of fixations", "shares")
+@curve(_FROM_END, "Share of fixations", "shares", ordered=True)
 def gaze_by_rank_from_end(m: Measures, widths: Widths) -> list[Observed]:
     """Looks at the best, middle and worst option, up to the end of the trial (Fig. 4B)."""
     return _by_rank(m, m.number_from_end)
 
 
-@curve(_FROM_START, "Share of fixations", "shares")
+@curve(_FROM_START, "Share of fixations", "shares", ordered=True)
 def gaze_by_position_from_start(m: Measures, widths: Widths) -> list[Observed]:
     """Looks at each position, from the start of the trial (Fig. 4C)."""
     return _by_position(m, m.number)
 
 
-@curve(_FROM_END, "Share of fixations", "shares")
+@curve(_FROM_END, "Share of fixations", "shares", ordered=True)
 def gaze_by_position_from_end(m: Measures, widths: Widths) -> list[Observed]:
     """Looks at each position, up to the end of the trial (Fig. 4D)."""
     return _by_position(m, m.number_from_end)
 
 
-@curve("Fixations per trial", "Share of trials", "histogram")
+@curve("Fixations per trial", "Share of trials", "histogram", ordered=True)
 def fixation_counts(m: Measures, widths: Widths) -> list[Observed]:
     """The distribution of the number of fixations (Fig. 4E)."""
     return [Observed(m.count, np.ones(len(m.count)), m.person)]
 
 
-@curve("Last fixation on {left}", _BEYOND_VALUES, "categories", ("no", "yes"))
+@curve("Last fixation on {left}", _BEYOND_VALUES, "categories", ("no", "yes"), ordered=True)
 def corrected_choice_by_last_fixation(m: Measures, widths: Widths) -> list[Observed]:
     """Choice beyond what values predict, by where the last fixation was."""
     return [Observed((m.gaze[m.last] == 0) * 1, m.left_beyond_values, m.person)]
@@ -148,6 +152,36 @@ def rt_distribution(m: Measures, widths: Widths) -> list[Observed]:
 def rt_by_total_value(m: Measures, widths: Widths) -> list[Observed]:
     """Response time by the sum of the values, which a multiplicative gaze bias makes fall."""
     return [Observed(m.total, m.rt, m.person, 2 * widths.value)]
+
+
+def _of_any_option(m: Measures, x: Floats, width: float) -> list[Observed]:
+    person = np.repeat(m.person, len(m.options))
+    return [Observed(x.ravel(), m.is_chosen.ravel(), person, width)]
+
+
+@curve("Value - best of the others", "P(choose the option)", "choice")
+def choice_by_value_over_best(m: Measures, widths: Widths) -> list[Observed]:
+    """Choice of any option, by its value minus the best of the others'."""
+    best, second = m.descending[:, :1], m.descending[:, 1:2]
+    return _of_any_option(m, m.values - np.where(m.values == best, second, best), widths.value)
+
+
+@curve("Share of the gaze", "P(choose the option)", "choice")
+def choice_by_gaze_share(m: Measures, widths: Widths) -> list[Observed]:
+    """Choice of any option, by its share of the trial's gaze."""
+    return _of_any_option(m, m.trials.dwell() / m.trials.decision_time[:, None], 0.1)
+
+
+@curve("Options on offer", "P(choose the best)", "choice")
+def best_chosen_by_set_size(m: Measures, widths: Widths) -> list[Observed]:
+    """How often the best option is chosen, by the number on offer."""
+    return [Observed(m.size, (m.of(m.values, m.choice) == m.descending[:, 0]) * 1.0, m.person)]
+
+
+@curve("Options on offer", "Response time (ms)", "continuous")
+def rt_by_set_size(m: Measures, widths: Widths) -> list[Observed]:
+    """Response time by the number of options on offer."""
+    return [Observed(m.size, m.rt, m.person)]
 
 
 PSYCHOMETRICS = (
@@ -175,4 +209,13 @@ FURTHER = (
     rt_distribution,
     rt_by_total_value,
 )
+ANY_OPTION = (choice_by_value_over_best, choice_by_gaze_share)
+SET_SIZE = (best_chosen_by_set_size, rt_by_set_size)
 CURVES = (*PSYCHOMETRICS, *GAZE_AND_CHOICE, *GAZE_SHARES, fixation_counts, *FURTHER)
+
+
+def curves_for(m: Measures) -> list[Curve]:
+    """One option among many has too few choices to go by, so those data get further curves."""
+    every = [*CURVES, *ANY_OPTION * (len(m.options) > 3 or not m.ordered)]
+    every += SET_SIZE * bool(np.ptp(m.size))
+    return [each for each in every if m.ordered or not each.ordered]

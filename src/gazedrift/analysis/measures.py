@@ -9,6 +9,7 @@ import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats, Integers, owners
 from gazedrift.data.data import Data
+from gazedrift.data.shares import has_sequence
 from gazedrift.errors import InputError
 
 
@@ -20,15 +21,26 @@ class Widths(NamedTuple):
 
 
 class Measures:
-    """Arrays by trial, [trial, option] or by fixation. "Left" is the first option."""
+    """Arrays by trial, [trial, option] or by fixation. "Left" is the first option.
+
+    Missed deadlines are left out: they have no choice, and neither their time nor their last
+    fixation was ended by one.
+    """
 
     def __init__(self, data: Data) -> None:
         if not isinstance(data, Data) or len(data.trials) == 0:
             raise InputError("An analysis needs Data with trials. Get it from gazedrift.read(...).")
-        self.trials, self.options = data.arrays, data.options
+        self.trials, self.options, self.ordered = data.arrays, data.options, has_sequence(data)
+        # People are numbered first, so that they keep their numbers in every simulation.
+        person, self.people = pd.factorize(data.trials["subject"])
+        self.missed = self.trials.choice < 0
+        answered = np.flatnonzero(~self.missed)
+        if len(answered) == 0:
+            raise InputError("Every trial missed its deadline, so there is no choice to analyse.")
+        if self.missed.any():
+            self.trials = self.trials.take(answered)
         self.values, self.choice = self.trials.values, self.trials.choice
-        self.rt = data.trials["rt"].to_numpy(float)
-        self.person, self.people = pd.factorize(data.trials["subject"])
+        self.rt, self.person = data.trials["rt"].to_numpy(float)[answered], person[answered]
         self.count = np.diff(self.trials.first)
         self.first, self.last = self.trials.first[:-1], self.trials.first[1:] - 1
         self.gaze, self.duration = self.trials.gaze, self.trials.duration
@@ -76,7 +88,7 @@ class Measures:
     @cached_property
     def left_chosen(self) -> Floats:
         """NaN where the first option was not offered."""
-        return np.where(self.trials.offered[:, 0], self.choice == 0, np.nan)
+        return self.is_chosen[:, 0]
 
     @cached_property
     def left_beyond_values(self) -> Floats:
@@ -94,6 +106,12 @@ class Measures:
     def time_advantage(self) -> Floats:
         """Each option's gaze time minus the sum of the others'."""
         return 2 * self.trials.dwell() - self.trials.decision_time[:, None]
+
+    @cached_property
+    def is_chosen(self) -> Floats:
+        """As [trial, option], with NaN where it was not offered."""
+        chosen = self.choice[:, None] == np.arange(len(self.options))
+        return np.where(self.trials.offered, chosen, np.nan)
 
     @cached_property
     def advantage_before_last(self) -> Floats:

@@ -5,21 +5,26 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from gazedrift.data.data import Data
+from gazedrift.data.data import DEADLINE, Data
+from gazedrift.data.shares import has_sequence
 
 
 def outcomes(data: Data, motor: float = 0) -> pd.DataFrame:
-    """One row per trial. Gaze leaves out the last `motor` ms."""
+    """One row per trial. Gaze leaves out the last `motor` ms. A missed deadline has no others."""
     trials = data.arrays.without_last(motor)
     time, rows = trials.decision_time, np.arange(len(trials.choice))
     last = np.r_[trials.gaze, -1][trials.first[1:] - 1]
+    chosen = np.where(trials.choice >= 0, trials.values[rows, trials.choice.clip(0)], np.nan)
     table = {
-        "P(best chosen)": trials.values[rows, trials.choice] == np.nanmax(trials.values, axis=1),
-        "P(last seen chosen)": last == trials.choice,
+        "P(best chosen)": chosen == np.nanmax(trials.values, axis=1),
+        **({"P(last seen chosen)": last == trials.choice} if has_sequence(data) else {}),
         "P(longest seen chosen)": trials.dwell().argmax(axis=1) == trials.choice,
         "Decision time (ms)": time,
     }
-    return pd.DataFrame(table).astype(float).where(pd.Series(time > 0), axis=0)
+    found = pd.DataFrame(table).astype(float).where(pd.Series(trials.choice >= 0), axis=0)
+    if DEADLINE in data.trials:
+        found["P(deadline missed)"] = (trials.choice < 0) * 1.0
+    return found.where(pd.Series(time > 0), axis=0)
 
 
 def predictive_tables(

@@ -9,9 +9,11 @@ from gazedrift.analysis.curves import FIXATIONS_SHOWN, GAZE_SHARES
 from gazedrift.analysis.measures import Measures
 from gazedrift.analysis.mixed import mixed_model
 from gazedrift.arrays import Floats
-from gazedrift.data.data import Data
+from gazedrift.data.data import DEADLINE, Data
+from gazedrift.data.shares import require_sequence
 
 _TEST = ["difference", "se", "t", "df", "p"]
+_UNORDERED = ("choice", "choice_by_gaze", "rt", "rt_by_total")  # regressions that need no sequence
 
 
 def descriptives(data: Data) -> pd.DataFrame:
@@ -23,14 +25,16 @@ def descriptives(data: Data) -> pd.DataFrame:
         "best_chosen": best,
         "best_chosen_if_unequal": best[unequal],
         "worst_chosen": (chosen == m.worst) & ~best,
-        "last_seen_chosen": m.gaze[m.last] == m.choice,
+        **({"last_seen_chosen": m.gaze[m.last] == m.choice} if m.ordered else {}),
         "all_seen": m.by_person(all_seen),
+        **({"deadline_missed": m.missed} if DEADLINE in data.trials else {}),
     }
-    for number, ordinal in enumerate(("first", "second"), start=1):
+    for number, ordinal in enumerate(("first", "second") * m.ordered, start=1):
         gaze = m.gaze[m.number == number]
         shares |= {f"{ordinal}_at_{name}": gaze == i for i, name in enumerate(m.options)}
     rows = [(name, 100 * pd.Series(cases).mean(), "%") for name, cases in shares.items()]
-    rows += [("mean_rt", m.rt.mean(), "ms"), ("mean_fixations", m.count.mean(), "per trial")]
+    rows += [("mean_rt", m.rt.mean(), "ms")]
+    rows += [("mean_fixations", m.count.mean(), "per trial")] * m.ordered
     return pd.DataFrame(rows, columns=["quantity", "value", "unit"])
 
 
@@ -38,7 +42,7 @@ def regressions(data: Data, random_slopes: bool = True) -> pd.DataFrame:
     """The paper's mixed-effects regressions, with one row per slope.
 
     Args:
-        data: The study.
+        data: The study. With gaze shares alone, it gets those that need no single fixation.
         random_slopes: Whether people differ in their slopes, and not only in their intercepts.
             Without, p values are too small; the paper's own figures were made that way.
     """
@@ -77,6 +81,7 @@ def regressions(data: Data, random_slopes: bool = True) -> pd.DataFrame:
         (name, kind): mixed_model(y, x, person, kind == "logistic", random_slopes)[1:]
         for kind, models in (("logistic", logistic), ("linear", linear))
         for name, (y, x, person) in models.items()
+        if m.ordered or name in _UNORDERED
     }
     names = ["regression", "kind"]
     return pd.concat(tables, names=names).reset_index(names).reset_index(drop=True)
@@ -84,7 +89,7 @@ def regressions(data: Data, random_slopes: bool = True) -> pd.DataFrame:
 
 def duration_contrasts(data: Data) -> pd.DataFrame:
     """How many ms shorter first, second and last fixations are than middle ones, within people."""
-    m = Measures(data)
+    m = _in_order(data, "duration_contrasts")
     means = {
         kind: m.by_person(m.duration[which], m.person[m.owner[which]])
         for kind, which in m.kinds.items()
@@ -100,7 +105,7 @@ def gaze_preferences(data: Data) -> pd.DataFrame:
     `mark` is * at p < 0.05, ** after Bonferroni's correction for the tests of one panel, and
     *** after that for all four.
     """
-    m = Measures(data)
+    m = _in_order(data, "gaze_preferences")
     rows = [row for curve in GAZE_SHARES for row in _against_chance(m, curve)]
     table = pd.DataFrame(rows, columns=["curve", "series", "x", *_TEST])
     per_panel = 2 * FIXATIONS_SHOWN
@@ -110,7 +115,7 @@ def gaze_preferences(data: Data) -> pd.DataFrame:
 
 def first_look_and_choice(data: Data) -> pd.DataFrame:
     """Across people, the correlation of looking at an option first with choosing it."""
-    m = Measures(data)
+    m = _in_order(data, "first_look_and_choice")
     rows = []
     for option, name in enumerate(m.options):
         chance = np.where(m.trials.offered[:, option], 1 / m.size, np.nan)
@@ -122,6 +127,12 @@ def first_look_and_choice(data: Data) -> pd.DataFrame:
             p = 2 * stdtr(df, -abs(r) * np.sqrt(df / max(1 - r * r, 1e-300)))
         rows.append((name, r, max(df, 0), p))
     return pd.DataFrame(rows, columns=["option", "r", "df", "p"])
+
+
+def _in_order(data: Data, analysis: str) -> Measures:
+    m = Measures(data)
+    require_sequence(data, analysis)
+    return m
 
 
 def _against_chance(m: Measures, curve: Curve) -> list[tuple[object, ...]]:

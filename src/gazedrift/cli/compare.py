@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Literal
 
 import gazedrift as gd
-from gazedrift.cli.options import Cluster, Files, Seed, progress_bar
+from gazedrift.cli.modelling import from_file
+from gazedrift.cli.options import Cluster, Files, Repeatable, Seed, progress_bar
 from gazedrift.errors import InputError
 
 
@@ -16,6 +17,8 @@ def compare(
     folds: int | None = None,
     seed: Seed = None,
     thin: int = 1,
+    value: Repeatable = None,
+    attention: Repeatable = None,
     out: Path | None = None,
     threads: int | None = None,
     cluster: Cluster = Cluster(),
@@ -28,6 +31,9 @@ def compare(
         folds: Into how many parts those are split. By default 5.
         seed: Makes the split repeatable.
         thin: For posteriors, PSIS-LOO uses every so-manyth draw.
+        value: Your own rule that one of them was fitted with, as in `rules.py:utility`. May be
+            repeated.
+        attention: Likewise, for a rule of gaze.
         out: A folder for comparison.csv, tests.csv, people.csv and summary.txt.
         threads: How many cores to use. All, by default.
     """
@@ -37,7 +43,8 @@ def compare(
     if len({file.resolve() for file in files}) < len(files):
         raise InputError("A file is given twice. Name each result once.")
     distinct = len({file.stem for file in files}) == len(files)
-    results = {file.stem if distinct else str(file): gd.load(file) for file in files}
+    rules = [from_file(text) for text in [*(value or []), *(attention or [])]]
+    results = {file.stem if distinct else str(file): gd.load(file, rules) for file in files}
     folder = writable_folder(out) if out else None
     with cluster.client() as client, progress_bar("Comparing") as progress:
         found = gd.compare(

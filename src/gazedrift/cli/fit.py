@@ -4,7 +4,8 @@ from pathlib import Path
 
 import gazedrift as gd
 from gazedrift.cli.intervals import Intervals
-from gazedrift.cli.options import SAVED, Cluster, Files, Fitting, Modelling, Reading
+from gazedrift.cli.modelling import Modelling
+from gazedrift.cli.options import SAVED, Cluster, Files, Fitting, Reading
 
 
 def fit(
@@ -19,7 +20,7 @@ def fit(
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
 ) -> None:
-    """Fit the aDDM by maximum likelihood.
+    """Fit the aDDM, a variant of it or GLAM by maximum likelihood.
 
     Args:
         files: Tables with one row per fixation.
@@ -29,10 +30,10 @@ def fit(
     from gazedrift.output import writable_folder
 
     gd.set_threads(threads)
-    data = reading.read(files)
+    model, data = modelling.model(), reading.read(files)
     folder = writable_folder(out) if out else None
     with cluster.client() as client:
-        result = fitting.fit(modelling.model(), data, client=client)
+        result = fitting.fit(model, data, client=client)
     if folder:
         result.write_tables(folder)
         result.save(folder / SAVED)

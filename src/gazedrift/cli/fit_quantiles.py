@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import gazedrift as gd
+from gazedrift.cli.modelling import Variants
 from gazedrift.cli.options import SAVED, Files, Reading, Repeatable, Seed, assignments, progress_bar
 
 
@@ -21,6 +22,7 @@ def fit_quantiles(
     stopping: Literal["best_vs_next", "best_vs_average"] = "best_vs_next",
     motor: float = 0,
     threads: int | None = None,
+    refused: Annotated[Variants, Parameter(show=False)] = Variants(),
     reading: Reading = Reading(),
 ) -> None:
     """Fit the aDDM to RT quantiles, by chi-squared over random parameter sets.
@@ -38,6 +40,7 @@ def fit_quantiles(
     """
     from gazedrift.output import writable_folder
 
+    refused.refuse("A quantile fit", advice="Use gazedrift fit.")
     gd.set_threads(threads)
     fixed, data = assignments("--fix", fix), reading.read(files)
     folder = writable_folder(out) if out else None

@@ -32,30 +32,6 @@ class Reading:
         return gd.read(files, time_unit=self.time_unit, max_gap=self.max_gap)
 
 
-@Parameter(name="*", group="Model")
-@dataclass(frozen=True, kw_only=True)
-class Modelling:
-    bias: Switch = False
-    """Also estimate a head start for the first of two options."""
-    motor: float = 0
-    """Leave out this many ms at the end of each trial's gaze."""
-    resolution: float = 1
-    """Make the three-option lattice this many times finer."""
-
-    def model(self) -> "gd.ADDM":
-        return gd.ADDM(bias=self.bias, motor=self.motor, resolution=self.resolution)
-
-    def model_and_data(
-        self, files: list[Path], reading: Reading, two_step: bool, joint: bool
-    ) -> tuple[Any, Any]:
-        if not (two_step or joint):
-            return self.model(), reading.read(files)
-        if not joint and self != Modelling():
-            raise InputError("The learner has no --bias, --motor or --resolution. Try --joint.")
-        model = gd.two_step.HybridADDM(addm=self.model()) if joint else gd.two_step.Hybrid()
-        return model, gd.two_step.read(files, time_unit=reading.time_unit)
-
-
 @Parameter(name="*", group="Fit")
 @dataclass(frozen=True, kw_only=True)
 class Fitting:
@@ -67,7 +43,7 @@ class Fitting:
     """Let a parameter depend on columns, as in `--formula "theta ~ condition"`. May be repeated."""
 
     def fit(
-        self, model: "gd.ADDM", data: "gd.Data", otherwise_by: str | None = None, client: Any = None
+        self, model: Any, data: "gd.Data", otherwise_by: str | None = None, client: Any = None
     ) -> "gd.Fit":
         fixed, by = assignments("--fix", self.fix), self.by or otherwise_by
         with progress_bar("Fitting") as progress:

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import gazedrift as gd
+from gazedrift.cli.modelling import Modelling
 from gazedrift.cli.options import (
     Cluster,
     Files,
     Fitting,
-    Modelling,
     Reading,
     Repeatable,
     Repeats,

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import gazedrift as gd
+from gazedrift.cli.modelling import Modelling
 from gazedrift.cli.options import (
     SAVED,
     Files,
-    Modelling,
     Reading,
     Repeatable,
     Seed,

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import gazedrift as gd
+from gazedrift.cli.modelling import Modelling
 from gazedrift.cli.options import Files, Reading, Repeats, Seed, assignments
 
 
@@ -17,14 +18,13 @@ def simulate(
     out: Path,
     repeats: Repeats = 1,
     seed: Seed = None,
-    gaze: Literal["corrected", "paper", "random", "alternating", "observed"] = "corrected",
-    stopping: Literal["best_vs_next", "best_vs_average"] = "best_vs_next",
+    gaze: Literal["corrected", "paper", "random", "alternating", "observed"] | None = None,
     non_decision: float | None = None,
-    motor: float = 0,
     threads: int | None = None,
+    modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
 ) -> None:
-    """Simulate the aDDM on a study's choice sets.
+    """Simulate the aDDM, a variant of it or GLAM on a study's choice sets.
 
     Args:
         files: Tables with one row per fixation.
@@ -32,18 +32,16 @@ def simulate(
         out: A folder for simulated.csv, a native table.
         repeats: How often each trial is simulated.
         seed: Makes the result repeatable.
-        gaze: The gaze process, estimated from the files.
-        stopping: Whether a lead is over the next best option or the mean of the others.
+        gaze: The gaze process, estimated from the files; corrected by default. GLAM keeps the
+            observed shares.
         non_decision: A fixed non-decision time in ms. By default it is resampled from the files.
-        motor: The ms spent looking at the choice after deciding.
         threads: How many cores to use. All, by default.
     """
     from gazedrift.output import writable_folder, write_table
 
     gd.set_threads(threads)
-    values, data = assignments("--params", params), reading.read(files)
+    model, values, data = modelling.model(), assignments("--params", params), reading.read(files)
     path = writable_folder(out) / "simulated.csv"
-    model = gd.ADDM(stopping=stopping, motor=motor)
     simulated = gd.simulate(
         model, data, values, repeats, seed, gaze=gaze, non_decision=non_decision
     )

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import gazedrift as gd
+from gazedrift.cli.modelling import Modelling
 from gazedrift.cli.options import (
     SAVED,
     Cluster,
@@ -39,6 +40,7 @@ def two_step(
     threads: int | None = None,
     fitting: Fitting = Fitting(),
     cluster: Cluster = Cluster(),
+    refused: Annotated[Modelling, Parameter(show=False)] = Modelling(),
 ) -> None:
     """Fit the two-step task's learner to each person, and write a report with any gaze analyses.
 
@@ -60,6 +62,7 @@ def two_step(
     from gazedrift.figures.report import page_path
     from gazedrift.two_step.steps import each_person
 
+    refused.refuse("two-step", advice="That is for choices among options with given values.")
     gd.set_threads(threads)
     if wrong := [each for each in column or [] if "=" not in each]:
         raise InputError(f"--column takes NATIVE=YOURS, such as reward=won, not {wrong[0]!r}.")

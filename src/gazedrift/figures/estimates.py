@@ -1,6 +1,7 @@
 """The report's sections on estimates: per person, pooled, and at each motor time."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -8,10 +9,10 @@ from gazedrift.errors import listed
 from gazedrift.figures.forest import forest_plate
 from gazedrift.figures.page import Block, Section
 from gazedrift.inference.bayes.posterior import Posterior
+from gazedrift.inference.fitting import fit
 from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
 from gazedrift.inference.verdict import POOLED
-from gazedrift.models.addm import ADDM
 
 MOTOR_TIMES = (0, 100, 200, 300)
 
@@ -81,26 +82,56 @@ def method_of(result: Result) -> str:
     )
 
 
-def theta_by_motor(model: ADDM, pooled: Fit) -> pd.DataFrame:
-    fixed = {name: value for name, value in pooled.fixed.items() if name != "theta"}
-    rows = []
+class PlainFits:
+    """Maximum-likelihood fits of a result's trials, without formulas and with gaze left free.
+
+    What else the result holds fixed stays so. No fit is made that the report already has.
+    """
+
+    def __init__(self, given: Result, known: Sequence[Fit], gaze: Sequence[str]) -> None:
+        self.given = given
+        self._fixed = {name: x for name, x in given.fixed.items() if name not in gaze}
+        self._fits = {
+            (each.model, each.by): each
+            for each in known
+            if not (each.formulas or each.priors or set(gaze) & set(each.fixed))
+        }
+
+    def fit(self, model: Any, by: tuple[str, ...] = ()) -> Fit:
+        if (model, by) not in self._fits:
+            own = getattr(self.given.model, "parameters", ())
+            dropped = set(own) - set(getattr(model, "parameters", ()))
+            fix = {name: x for name, x in self._fixed.items() if name not in dropped}
+            if isinstance(self.given, Fit):
+                found = self.given.refit(model=model, by=by, fix=fix, formulas=None, priors=None)
+            else:
+                found = fit(model, self.given.data, by=by, fix=fix)
+            self._fits[model, by] = found
+        return self._fits[model, by]
+
+
+def by_motor(plain: PlainFits, names: Sequence[str]) -> dict[str, pd.DataFrame]:
+    """For each of these parameters, its pooled estimate at each motor time."""
+    model: Any = plain.given.model
+    rows: dict[str, list[dict[str, object]]] = {name: [] for name in names}
     for motor in MOTOR_TIMES:
-        row: dict[str, object] = {"motor": motor}
-        if trials := int((pooled.data.arrays.without_last(motor).decision_time > 0).sum()):
-            same = motor == model.motor and "theta" not in pooled.fixed
-            refit = pooled if same else pooled.refit(model=replace(model, motor=motor), fix=fixed)
-            theta = refit.table.set_index("parameter").loc["theta"]
-            row["theta"] = theta["estimate"]
-            row |= {name: theta[name] for name in ("se", "low", "high")}
-            row["status"] = theta["status"] if refit.converged else "not converged"
-        rows.append(row | {"trials": trials})
-    return pd.DataFrame(rows)
+        trials = int((plain.given.data.arrays.without_last(motor).decision_time > 0).sum())
+        for name in names:
+            row: dict[str, object] = {"motor": motor}
+            if trials:
+                refit = plain.fit(model.with_motor(motor))
+                found = refit.table.set_index("parameter").loc[name]
+                row[name] = found["estimate"]
+                row |= {column: found[column] for column in ("se", "low", "high")}
+                row["status"] = found["status"] if refit.converged else "not converged"
+            rows[name].append(row | {"trials": trials})
+    return {name: pd.DataFrame(own) for name, own in rows.items()}
 
 
-def motor_section(table: pd.DataFrame) -> Section:
+def motor_section(tables: dict[str, pd.DataFrame]) -> Section:
     text = (
         "People look at what they have just chosen, and that imitates a gaze bias. Each row is a "
         "pooled fit that leaves out the last so many ms of gaze. The likelihood cannot choose "
-        "among them, so a claim about theta should hold in all."
+        f"among them, so a claim about {listed(tables, 'or')} should hold in all."
     )
-    return Section("Motor time", [text, table])
+    return Section("Motor time", [text, *tables.values()])

@@ -12,6 +12,7 @@ from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
 
 _MOST_NAMES = 60
+_NO_BIAS = {"theta": 1, "bonus": 0, "phi": 1, "gamma": 1}
 
 
 def forest_plate(result: Result) -> Plate:
@@ -35,7 +36,7 @@ def forest_plate(result: Result) -> Plate:
     if table.empty:
         raise InputError("No estimate varies by person, so there is no forest to plot.")
     names = list(table["parameter"].unique())
-    key = next((name for name in ("theta", "w") if name in names), names[0])
+    key = next((name for name in ("theta", "bonus", "gamma", "w") if name in names), names[0])
     order = table[table["parameter"] == key].groupby("subject")["estimate"].mean()
     people = pd.Index(
         order.reindex(table["subject"].unique()).sort_values(na_position="first").index
@@ -96,8 +97,8 @@ def _panel(
                 axes.axvspan(
                     low, high, color=colour if own else COLOURS[1], alpha=0.15, linewidth=0
                 )
-        if name == "theta":
-            axes.axvline(1, color="0.3", linestyle="--", linewidth=0.7)
+        if name in _NO_BIAS:
+            axes.axvline(_NO_BIAS[name], color="0.3", linestyle="--", linewidth=0.7)
         named = len(people) <= _MOST_NAMES
         axes.set_yticks(
             range(len(people) * named),

@@ -77,12 +77,13 @@ def short(name: str, most: int = 14) -> str:
 
 
 def parameter_axis(axis: Axis, parameter: str) -> None:
-    """Label it with the unit, which for d includes a power of ten."""
+    """Label it with the unit, which for d and other small numbers includes a power of ten."""
     reach = np.abs(axis.get_view_interval()).max()
-    power = int(np.floor(np.log10(reach))) if parameter == "d" else 0
-    if power:
+    power = int(np.floor(np.log10(reach))) if parameter == "d" or reach < 0.01 else 0
+    unit = _UNITS.get(parameter, parameter + " (10{})" * bool(power))
+    if power and "{}" in unit:
         axis.set_major_formatter(lambda value, _: f"{round(value / 10.0**power, 9):g}")
-    axis.set_label_text(_UNITS.get(parameter, parameter).format(str(power).translate(_RAISED)))
+    axis.set_label_text(unit.replace("{}", str(power).translate(_RAISED)))
 
 
 def axis_label(text: str, left: str = "") -> str:

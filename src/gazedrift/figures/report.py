@@ -1,10 +1,9 @@
 """The standard report on a study: estimates, verdict, figures, tests and methods."""
 
 import os
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,12 @@ from gazedrift.analysis import Comparison, gaze_preferences
 from gazedrift.analysis.predictive import outcomes
 from gazedrift.data.data import Data
 from gazedrift.data.recording import Recording
+from gazedrift.data.shares import has_sequence
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, listed
 from gazedrift.figures import estimates, sections
 from gazedrift.figures.checks import checks_section, reliability_sections, write_predictions
+from gazedrift.figures.gaze_forms import gaze_forms
 from gazedrift.figures.page import Page, Section
 from gazedrift.figures.recovery import write_recovery
 from gazedrift.gaze import Empirical, GazeProcess
@@ -25,16 +26,25 @@ from gazedrift.inference.recovery.result import Recovery
 from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
 from gazedrift.kernels.gaze_tables import GazeTables
+from gazedrift.models.account import Account
 from gazedrift.models.addm import ADDM
+from gazedrift.models.glam import GLAM
 from gazedrift.models.simulation import chosen_seed, require_repeats, simulate_in_chunks
 from gazedrift.output import writable_folder
 
-Tables = dict[str, pd.DataFrame]
-_UNBIASED = "theta = 1"
 _POINTS = (
     "Points and bars are the data, with standard errors over people (over trials, for one person). "
     "Bins in which fewer than half of the people have data are left out."
 )
+_SHARES_ONLY = (
+    "These data have each option's share of the gaze, but no single fixations. What needs those is "
+    "left out: the aDDM, the motor times, and the figures and tests of the order and durations."
+)
+
+
+class Written(NamedTuple):
+    page: Path
+    findings: list[str]  # what a summary of the fit should add
 
 
 @runtime_checkable
@@ -57,14 +67,24 @@ def report(
 
     Args:
         source: A fit, a posterior or a recovery; or Data or two-step data, which are then fitted
-            by subject.
+            by subject: with GLAM, if they have only gaze shares.
         out: A folder, in which the page is report.html; or a path that ends in .html.
         repeats: How often each trial is simulated for the model's curves.
         seed: Makes those curves repeatable. The report states the one used.
         progress: Called with the number of steps done, and of all steps.
     """
+    return write(source, out, repeats, seed, progress).page
+
+
+def write(
+    source: Result | Recording | Recovery,
+    out: str | os.PathLike[str],
+    repeats: int,
+    seed: int | None,
+    progress: Callable[[int, int], None] | None,
+) -> Written:
     if isinstance(source, Recovery):
-        return write_recovery(source, page_path(out))
+        return Written(write_recovery(source, page_path(out)), [])
     data = source.data if isinstance(source, Result) else source
     if not isinstance(data, Data | HasOwnReport):
         raise InputError("report takes a fit, or Data to fit, and then the folder to write to.")
@@ -74,13 +94,13 @@ def report(
     seed, path, progress = chosen_seed(seed), page_path(out), progress or (lambda *_: None)
     if isinstance(data, HasOwnReport):
         data.reporter()(source, path, repeats, seed, progress)
-        return path
-    given = source if isinstance(source, Result) else fit(ADDM(), source, by="subject")
-    given.write_tables(path.parent)
-    parts, tables = _with_model(given, path.parent, repeats, seed, progress)
-    Page("Gaze and choice: an aDDM report", parts, data.simulated, tables).save(path)
+        return Written(path, [])
+    if not isinstance(source, Result):
+        source = fit(ADDM() if has_sequence(data) else GLAM(), data, by="subject")
+    page, findings = _with_model(source, path.parent, repeats, seed, progress)
+    page.save(path)
     progress(4, 4)
-    return path
+    return Written(path, findings)
 
 
 def page_path(out: str | os.PathLike[str]) -> Path:
@@ -91,51 +111,91 @@ def page_path(out: str | os.PathLike[str]) -> Path:
 
 def _with_model(
     given: Result, folder: Path, repeats: int, seed: int, progress: Callable[[int, int], None]
-) -> tuple[list[Section], Tables]:
-    model, data = given.model, given.data
-    if not isinstance(model, ADDM):
-        raise InputError("Reports are for fits of the aDDM.")
+) -> tuple[Page, list[str]]:
+    model: Any = given.model
+    data, ordered = given.data, has_sequence(given.data)
+    if not hasattr(model, "account"):
+        raise InputError("Reports are for fits of the aDDM or of GLAM.")
+    model.likelihood(data)  # which says at once if a saved result lacks its rules
+    account: Account = model.account(data)
+    given.write_tables(folder)
     if isinstance(given, Fit):
         fits, by = estimates.companions(given), given.by
-        own, pooled = [estimates.estimates_section(fits), *reliability_sections(fits[0])], fits[-1]
+        own = [estimates.estimates_section(fits), *reliability_sections(fits[0])]
         origin = f"the fit by {listed(by)}" if by else "the pooled fit"
     else:
-        own, pooled = [estimates.posterior_section(given)], None
+        fits, own = [], [estimates.posterior_section(given)]
         by, origin = ("subject",), "each person's posterior means"
     progress(1, 4)
-    if pooled is None or pooled.formulas:
-        pooled = fit(model, data, fix=given.fixed)
-    by_motor, gaze = estimates.theta_by_motor(model, pooled), _Known(Empirical(by=by))
+
+    plain = estimates.PlainFits(given, fits, account.gaze_parameters)
+    tables, findings = dict[str, pd.DataFrame](), []
+    if account.gaze_forms:
+        forms = gaze_forms(account.gaze_forms, plain)
+        own, tables, findings = [forms.section, *own], forms.tables, [forms.finding]
+    if ordered and account.gaze_parameters:
+        by_motor = estimates.by_motor(plain, account.gaze_parameters)
+        own.append(estimates.motor_section(by_motor))
+        tables |= {f"{name}_by_motor": table for name, table in by_motor.items()}
+    gaze = None if account.as_shares else _Known(Empirical(by=by))
     write_predictions(given, folder, repeats, seed, gaze)
     progress(2, 4)
 
-    def simulated(**change: float) -> Iterator[Data]:
-        params = given.params | change
-        for chunk in simulate_in_chunks(model, data, params, repeats, seed, gaze=gaze):
-            yield chunk.without_last(model.motor)
-
-    # The fit assumes nothing about gaze after the decision, so the curves must not either.
-    compared = data.without_last(model.motor)
-    name = "aDDM" + (f", {_held(given, 'theta')} (fixed)" if "theta" in given.fixed else "")
-    comparison = Comparison(compared, {name: simulated(), _UNBIASED: simulated(theta=1.0)})
-    tables = sections.statistics(data, comparison, random_slopes=True)
-    plates = sections.curve_plates(comparison, name, _UNBIASED, gaze_preferences(compared))
+    comparison, figures = _figures(given, account, origin, repeats, seed, gaze)
+    tables |= sections.statistics(data, comparison, random_slopes=True)
     progress(3, 4)
 
-    curves = f"Curves are simulated from {origin}; that with theta = 1 keeps the other estimates."
-    if model.motor:
-        curves += f" The last {model.motor:g} ms of gaze are left out of data and curves alike."
-    return [
-        sections.data_section(data, given.remarks, given.excluded, tables["descriptives"]),
+    seen = account.as_shares or (lambda each: each)
+    remarks = given.remarks + [_SHARES_ONLY] * (not ordered)
+    parts = [
+        sections.data_section(data, remarks, given.excluded, tables["descriptives"]),
         *own,
-        estimates.motor_section(by_motor),
-        Section("Figures", [f"{_POINTS} {curves}", *plates]),
-        checks_section(given, partial(outcomes, motor=model.motor), repeats, seed, gaze),
+        figures,
+        checks_section(given, lambda x: outcomes(seen(x), model.motor), repeats, seed, gaze),
         *sections.statistics_sections(tables, random_slopes=True),
         sections.methods_section(
-            _methods(given, origin, by, repeats, seed), model.conventions(data)
+            _methods(given, account, origin, by, repeats, seed),
+            model.conventions(data),
+            sections.CITATIONS + account.citations,
         ),
-    ], tables | {"theta_by_motor": by_motor}
+    ]
+    title = f"Gaze and choice: {'an' if account.name[0] in 'aeiou' else 'a'} {account.name} report"
+    return Page(title, parts, data.simulated, tables), findings
+
+
+def _figures(
+    given: Result, account: Account, origin: str, repeats: int, seed: int, gaze: Any
+) -> tuple[Comparison, Section]:
+    model: Any = given.model
+
+    def compared(data: Data) -> Data:
+        """The fit assumes nothing about gaze after the decision, so the curves must not either."""
+        return (account.as_shares(data) if account.as_shares else data).without_last(model.motor)
+
+    def simulated(change: Mapping[str, float]) -> Iterator[Data]:
+        params = {**given.params, **change}
+        return map(
+            compared, simulate_in_chunks(model, given.data, params, repeats, seed, gaze=gaze)
+        )
+
+    held = [_held(given, name) for name in account.gaze_parameters if name in given.fixed]
+    name = account.name + f", {', '.join(held)} (fixed)" * bool(held)
+    unbiased = ", ".join(f"{key} = {value:g}" for key, value in account.no_bias.items())
+    models = {name: simulated({})} | ({unbiased: simulated(account.no_bias)} if unbiased else {})
+    data = compared(given.data)
+    comparison = Comparison(data, models)
+    marks = gaze_preferences(data) if has_sequence(data) else None
+
+    text = f"{_POINTS} Curves are simulated from {origin}"
+    text += f"; that with {unbiased} keeps the other estimates." if unbiased else "."
+    if model.motor:
+        text += f" The last {model.motor:g} ms of gaze are left out of data and curves alike."
+    if (data.arrays.choice < 0).any():
+        text += " Missed deadlines are left out of data and curves alike, and of the tests."
+    if account.as_shares and has_sequence(given.data):
+        text += f" {account.name} predicts no single fixations, so their figures are left out."
+    plates = sections.curve_plates(comparison, name, unbiased, marks)
+    return comparison, Section("Figures", [text, *plates])
 
 
 class _Known:
@@ -155,20 +215,24 @@ def _held(fitted: Result, name: str) -> str:
     return f"{name} = {values[0]:g}" if len(values) == 1 else f"{name} by trial"
 
 
-def _methods(fitted: Result, origin: str, by: tuple[str, ...], repeats: int, seed: int) -> str:
+def _methods(
+    fitted: Result, account: Account, origin: str, by: tuple[str, ...], repeats: int, seed: int
+) -> str:
     trials = len(fitted.data.trials) + len(fitted.data.excluded) - len(fitted.excluded)
     trials = int(fitted.counted.sum()) if isinstance(fitted, Fit) else trials
     held = listed(_held(fitted, name) for name in fitted.fixed)
+    gaze = (
+        "Fixation durations were drawn by value and ordinal from Kaplan-Meier estimates that treat "
+        "final fixations as censored, locations from estimated transition tables, and non-decision "
+        "times from the data" + (f", each by {listed(by)}." if by else ".")
+    )
+    missed = int((fitted.data.arrays.choice < 0).sum())
     return (
-        "We fitted the attentional drift-diffusion model (Krajbich, Armel & Rangel 2010; "
-        "Krajbich & Rangel 2011) to "
-        f"{counted(trials, 'trial')} "
-        f"by {estimates.method_of(fitted)}. A trial's likelihood was the first-passage density of "
-        "its choice and decision time given its fixations, mixed with lapses. "
-        + (f"We fixed {held}. " if held else "")
+        f"We fitted {account.title} to {counted(trials, 'trial')} "
+        f"by {estimates.method_of(fitted)}. {account.method} "
+        + f"We took {counted(missed, 'missed deadline')} as censored. " * bool(missed)
+        + f"We fixed {held}. " * bool(held)
         + f"For the figures we simulated each trial {counted(repeats, 'time')} in continuous time "
-        f"from {origin} (seed {seed}). Fixation durations were drawn by value and ordinal from "
-        "Kaplan-Meier estimates that treat final fixations as censored, locations from estimated "
-        "transition tables, and non-decision times from the data"
-        + (f", each by {listed(by)}." if by else ".")
+        f"from {origin} (seed {seed}). "
+        + ("Each kept its observed gaze shares." if account.as_shares else gaze)
     )

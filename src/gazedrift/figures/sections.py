@@ -10,10 +10,11 @@ from gazedrift import __version__, analysis
 from gazedrift.analysis import Comparison, Curve
 from gazedrift.data.data import Data
 from gazedrift.data.recording import Recording
+from gazedrift.data.shares import has_sequence
 from gazedrift.errors import listed
 from gazedrift.figures.page import Block, Section
 from gazedrift.figures.panels import curve_panel
-from gazedrift.figures.plate import Plate
+from gazedrift.figures.plate import Panel, Plate
 
 CITATIONS = [
     "Krajbich, I., Armel, C. & Rangel, A. (2010). Visual fixations and the computation and "
@@ -22,6 +23,14 @@ CITATIONS = [
     "relationship between visual fixations and choice in value-based decisions. PNAS 108, "
     "13852-13857.",
 ]
+_TESTS = {
+    "duration_contrasts": "How many ms shorter fixations are than middle ones, paired over people.",
+    "first_look_and_choice": "Across people, the correlation of looking at an option first with "
+    "choosing it.",
+    "gaze_preferences": "Shares of fixations against chance. * marks p < 0.05, ** the same after "
+    "Bonferroni's correction within a panel, and *** after that for all four panels.",
+}
+_BESIDE_UNBIASED = (analysis.choice_by_time_advantage, analysis.choice_by_gaze_share)
 
 
 def curve_plates(
@@ -33,25 +42,26 @@ def curve_plates(
     """The 2011 paper's Figs 2 to 4, and the further curves.
 
     Args:
-        comparison: With every curve.
+        comparison: Any curve that it lacks is left out.
         model: The one to draw on every panel.
-        unbiased: The one with theta = 1, for Fig. 3D, which is left out without it.
+        unbiased: The one with no gaze bias, for Fig. 3D, which is left out without it.
         marks: The table of `analysis.gaze_preferences`, for the stars in Fig. 4.
     """
 
-    def plate(name: str, heading: str, curves: Sequence[Curve], rival: str | None = None) -> Plate:
-        shown = [model] if model else []
-        panels = [
-            curve_panel(comparison, c, shown, legend=c is curves[0], marks=marks) for c in curves
-        ]
-        if rival:
-            again = curve_panel(comparison, curves[2], [rival])
-            panels.insert(3, again._replace(description="The same beside no gaze bias."))
+    def plate(name: str, heading: str, curves: Sequence[Curve]) -> Plate:
+        shown, panels = [model] if model else [], list[Panel]()
+        for each in (each for each in curves if each in comparison.curves):
+            panels.append(curve_panel(comparison, each, shown, legend=not panels, marks=marks))
+            if unbiased and each in _BESIDE_UNBIASED:
+                again = curve_panel(comparison, each, [unbiased])
+                panels.append(again._replace(description="The same beside no gaze bias."))
         return Plate.lettered(name, heading, panels, comparison.simulated)
 
-    return [
+    plates = [
+        plate("any_option", "Choices among all options.", analysis.ANY_OPTION),
+        plate("set_size", "The number of options.", analysis.SET_SIZE),
         plate("psychometrics", "Choices and times.", analysis.PSYCHOMETRICS),
-        plate("gaze_and_choice", "Gaze and choice.", analysis.GAZE_AND_CHOICE, unbiased),
+        plate("gaze_and_choice", "Gaze and choice.", analysis.GAZE_AND_CHOICE),
         plate(
             "fixations",
             "Where people look; stars mark the tests against chance below.",
@@ -59,14 +69,19 @@ def curve_plates(
         ),
         plate("further_checks", "Further checks.", analysis.FURTHER),
     ]
+    return [each for each in plates if each.panels]
 
 
 def statistics(data: Data, comparison: Comparison, random_slopes: bool) -> dict[str, pd.DataFrame]:
     """Every table of tests, by the name of its file."""
-    return {
+    tables = {
         "descriptives": analysis.descriptives(data),
         "goodness_of_fit": comparison.goodness_of_fit(),
         "regressions": analysis.regressions(data, random_slopes),
+    }
+    if not has_sequence(data):
+        return tables
+    return tables | {
         "duration_contrasts": analysis.duration_contrasts(data),
         "gaze_preferences": analysis.gaze_preferences(data),
         "first_look_and_choice": analysis.first_look_and_choice(data),
@@ -98,13 +113,12 @@ def statistics_sections(tables: Mapping[str, pd.DataFrame], random_slopes: bool)
                 "the mean of the others, so that larger is easier. In a singular model, people's "
                 "variation in some term is estimated as 0, or as perfectly correlated.",
                 tables["regressions"],
-                "How many ms shorter fixations are than middle ones, paired over people.",
-                tables["duration_contrasts"],
-                "Across people, the correlation of looking at an option first with choosing it.",
-                tables["first_look_and_choice"],
-                "Shares of fixations against chance. * marks p < 0.05, ** the same after "
-                "Bonferroni's correction within a panel, and *** after that for all four panels.",
-                tables["gaze_preferences"],
+                *(
+                    x
+                    for name, text in _TESTS.items()
+                    if name in tables
+                    for x in (text, tables[name])
+                ),
             ],
         ),
     ]

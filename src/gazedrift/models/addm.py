@@ -17,7 +17,8 @@ from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, listed, unknown_name
 from gazedrift.kernels.first_passage import Method
 from gazedrift.kernels.paths import ABSOLUTE, AVERAGE, DYNAMICS, NEXT, Process
-from gazedrift.models import addm_search, addm_text, lapses, regions, rules
+from gazedrift.models import addm_account, addm_search, addm_text, lapses, regions, rules
+from gazedrift.models.account import Account
 from gazedrift.models.diffusion import DiffusionLikelihood, require_finite_drift
 from gazedrift.models.parameters import Domain, as_arrays
 from gazedrift.models.protocol import LATER, Checked, Likelihood, Params, Repeatable, Search
@@ -292,6 +293,9 @@ class ADDM:
         if "sigma_option" in full:
             full["sigma"] = math.sqrt(2) * full.pop("sigma_option")
         return model, full
+
+    def account(self, data: Data) -> Account:
+        return addm_account.account(self, data)
 
     def conventions(self, data: Data) -> list[str]:
         return addm_text.conventions(self, data)

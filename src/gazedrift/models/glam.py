@@ -9,10 +9,11 @@ import pandas as pd
 
 from gazedrift.arrays import Floats, owners
 from gazedrift.data.data import Data
-from gazedrift.data.shares import require_sequence
+from gazedrift.data.shares import SHARES_ONLY, require_sequence
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, unknown_name
 from gazedrift.models import glam_search
+from gazedrift.models.account import Account
 from gazedrift.models.addm import ADDM
 from gazedrift.models.glam_likelihood import GLAMLikelihood
 from gazedrift.models.glam_simulation import GLAMSimulator
@@ -20,6 +21,10 @@ from gazedrift.models.prediction import addm_predictions
 from gazedrift.models.protocol import Checked, Likelihood, Params, Repeatable
 
 _TIMES = ("gaze", "rt")
+_PAPER = (
+    "Thomas, A. W., Molter, F., Krajbich, I., Heekeren, H. R. & Mohr, P. N. C. (2019). Gaze bias "
+    "differences capture individual choice behaviour. Nature Human Behaviour 3, 625-635."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +112,31 @@ class GLAM:
 
     def in_full(self, params: Mapping[str, Any]) -> tuple["GLAM", dict[str, Any]]:
         return self, dict(params)
+
+    def account(self, data: Data) -> Account:
+        time = "response time" if self.time == "rt" else "total gaze time"
+        return Account(
+            name="GLAM",
+            title="the gaze-weighted linear accumulator model (GLAM; Thomas et al. 2019)",
+            method="Each option's value was discounted by gamma for the share of the gaze that was "
+            "elsewhere. Its lead over the best of the others set its drift, through a logistic "
+            "function, in an independent race. "
+            + "Options that were never looked at did not race. "
+            * self.once_seen
+            + f"A trial's likelihood was the density of its choice and {time} given its gaze "
+            "shares, from inverse Gaussian finishing times, mixed with lapses.",
+            citations=[_PAPER],
+            gaze_parameters=["gamma"],
+            no_bias={"gamma": 1.0},
+            gaze_forms={},
+            as_shares=self._as_shares,
+        )
+
+    def _as_shares(self, data: Data) -> Data:
+        arrays, trials = data.arrays, data.trials.assign(**{SHARES_ONLY: 1})
+        if self.time == "rt":
+            arrays = self.stretched(arrays, trials["rt"].to_numpy(float))
+        return Data.from_arrays(trials, arrays, data.seed)
 
     def conventions(self, data: Data) -> list[str]:
         time = "whole response time" if self.time == "rt" else "sum of the fixations"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Floats
-from gazedrift.data.data import Data
+from gazedrift.data.data import DEADLINE, Data
 from gazedrift.models.addm import ADDM
 from gazedrift.models.protocol import Checked, Likelihood
 from gazedrift.models.simulation import simulate_in_chunks
@@ -26,13 +26,15 @@ def addm_predictions(
     count, options = len(data.trials), data.options
     chosen, time = np.zeros((count, len(options))), np.zeros(count)
     for chunk in simulate_in_chunks(model, data, params, repeats, seed, gaze=gaze):
-        chosen += np.eye(len(options))[chunk.arrays.choice.reshape(-1, count)].sum(axis=0)
-        time += chunk.trials["rt"].to_numpy().reshape(-1, count).sum(axis=0)
-    shares = np.where(data.arrays.offered, chosen / repeats, np.nan)
+        choice = chunk.arrays.choice.reshape(-1, count)
+        chosen += (choice[..., None] == np.arange(len(options))).sum(axis=0)
+        time += (chunk.trials["rt"].to_numpy().reshape(-1, count) * (choice >= 0)).sum(axis=0)
+    shares, answered = np.where(data.arrays.offered, chosen / repeats, np.nan), chosen.sum(axis=1)
     return pd.DataFrame(
         {
             "lapse_probability": lapse_probability(model.likelihood(data), params),
             **{f"p_{name}": share for name, share in zip(options, shares.T, strict=True)},
-            "mean_rt": time / repeats,
+            **({"p_missed": 1 - answered / repeats} if DEADLINE in data.trials else {}),
+            "mean_rt": time / np.where(answered > 0, answered, np.nan),
         }
     )

@@ -114,7 +114,7 @@ def _features(result: Result) -> dict[str, str]:
 def _settings(model: Any) -> dict[str, str]:
     found: dict[str, str] = {}
     for field in dataclasses.fields(model) if dataclasses.is_dataclass(model) else ():
-        if dataclasses.is_dataclass(value := getattr(model, field.name)):
+        if dataclasses.is_dataclass(value := getattr(model, field.name)) and not callable(value):
             found |= _settings(value)
         elif value != field.default:
             name = field.name

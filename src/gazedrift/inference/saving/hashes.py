@@ -14,7 +14,9 @@ import pandas as pd
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError
 from gazedrift.inference.priors import named
+from gazedrift.inference.saving import user_rules
 from gazedrift.models.protocol import LATER
+from gazedrift.models.rules import Rule
 
 _EXACT = 2**53  # up to which a float holds every whole number
 
@@ -47,6 +49,8 @@ def _described(x: Any) -> Any:
         if array.ndim == 0:
             return _described(array[()])
         return [array.shape, _described(pd.DataFrame({"cells": array.ravel()}))]
+    if isinstance(x, Rule):
+        return {"rule": user_rules.parts(x), "computes": user_rules.computation(x)}
     if dataclasses.is_dataclass(x) and not isinstance(x, type):
         fields = {
             field.name: getattr(x, field.name)

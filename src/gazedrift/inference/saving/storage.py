@@ -3,7 +3,9 @@
 import dataclasses
 import os
 import platform
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
@@ -14,9 +16,10 @@ import gazedrift
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError
 from gazedrift.inference.priors import named
-from gazedrift.inference.saving import archive
+from gazedrift.inference.saving import archive, user_rules
 from gazedrift.inference.saving.encoded_values import ValueDecoder, ValueEncoder, unknown_kind
 from gazedrift.inference.saving.hashes import data_hash as data_hash
+from gazedrift.models.rules import Rule
 from gazedrift.output import writable_folder
 
 SUFFIX = ".gazedrift"
@@ -49,7 +52,9 @@ class Saveable:
         path, encode = Path(path).expanduser(), _Encoder()
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file, such as {path / f'fit{SUFFIX}'}.")
-        result = encode(self)
+        contents = {"result": encode(self)}
+        if record := user_rules.record_of(self):
+            contents["rules"] = encode(record)
         about = {
             "kind": type(self).__name__,
             "seed": None if (seed := getattr(self, "seed", None)) is None else int(seed),
@@ -58,29 +63,37 @@ class Saveable:
             "versions": _versions(),
         }
         writable_folder(path.parent)
-        archive.write(path, {**about, "result": result}, encode.arrays)
+        archive.write(path, about | contents, encode.arrays)
 
     def __getstate__(self) -> dict[str, Any]:
         """What goes to a cluster's workers: the fields, without what was cached from them."""
         return _fields(self)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """The result that its `save` method wrote. Nothing in the file is run as code."""
+def load(path: str | os.PathLike[str], rules: Iterable[user_rules.Function] = ()) -> Any:
+    """The result that its `save` method wrote. Nothing in the file is run as code.
+
+    Args:
+        path: The file.
+        rules: Your own functions or rules, if its model had any. Without them it has its tables,
+            but can compute nothing more.
+    """
     with archive.opened(Path(path).expanduser()) as (document, read_array):
         decode = _Decoder(read_array)
+        decode.builders["rule"] = partial(user_rules.without_code, decode(document.get("rules")))
         result = decode(_of_result(document)["result"])
         if decode.hashes != document["data_hashes"]:
             raise InputError("Its data do not match their hash: they changed after it was saved.")
         if not isinstance(result, Saveable):
             raise InputError("It holds no result.")
-        return result
+        result = user_rules.outlined(result)
+    return user_rules.restored(result, rules)  # whose faults are not the file's
 
 
 def provenance(path: str | os.PathLike[str]) -> dict[str, Any]:
     """A saved result's kind, seed, conventions, data_hashes and versions, without loading it."""
     with archive.opened(Path(path).expanduser()) as (document, _):
-        return {key: value for key, value in _of_result(document).items() if key != "result"}
+        return {key: x for key, x in _of_result(document).items() if key not in ("result", "rules")}
 
 
 def is_saved(path: Path) -> bool:
@@ -103,6 +116,8 @@ class _Encoder(ValueEncoder):
     def parts(self, x: Any) -> tuple[str, dict[str, Any]]:
         if distribution := named(x):
             return "distribution", dict(zip(("name", "args", "kwds"), distribution, strict=True))
+        if isinstance(x, Rule):
+            return "rule", user_rules.parts(x)
         if not (dataclasses.is_dataclass(x) or isinstance(x, Recording) or _is_named_tuple(x)):
             return super().parts(x)
         name = type(x).__name__
