@@ -84,7 +84,7 @@ class Modelling(Variants):
         else:
             self.refuse("The learner", advice="With --joint, it takes --motor.")
         model = gd.two_step.HybridADDM(addm=self.model()) if joint else gd.two_step.Hybrid()
-        return model, gd.two_step.read(files, time_unit=reading.time_unit)
+        return model, reading.read_two_step(files)
 
     def load(self, path: Path) -> Any:
         """A saved result, whose model leaves only its own rules to be given."""
