@@ -87,6 +87,17 @@ def test_every_setting_reaches_the_model():
     assert model("--model glam --time rt --once-seen --motor 5") == glam
 
 
+def test_compare_fits_the_models_that_it_is_given(study, tmp_path, capsys):
+    command = ["compare", study, "--out", str(tmp_path), "--model", "addm", "--model"]
+    assert main([*command, "attention=additive"]) == 0
+    found = pd.read_csv(tmp_path / "comparison.csv").set_index("model")["loglik"]
+    additive = gd.fit(gd.ADDM(attention="additive"), gd.read(study))
+    assert found["attention=additive"] == pytest.approx(additive.loglik)
+    for text, message in {"colapse": "no model", "motor=9": "motor = 9", "addm": "two or"}.items():
+        assert main([*command, text]) == 1
+        assert message in capsys.readouterr().err
+
+
 def test_simulate_writes_a_table_that_reads_back(study, tmp_path):
     options = ["--params", "d=2e-4,sigma=0.02,theta=0.3", "--repeats", "2", "--seed", "4"]
     assert main(["simulate", study, *options, "--out", str(tmp_path)]) == 0

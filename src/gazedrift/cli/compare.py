@@ -1,18 +1,19 @@
 """gazedrift compare"""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import gazedrift as gd
-from gazedrift.cli.modelling import from_file
-from gazedrift.cli.options import Cluster, Files, Repeatable, Seed, progress_bar
-from gazedrift.errors import InputError
+from gazedrift.cli.modelling import described, from_file
+from gazedrift.cli.options import Cluster, Files, Fitting, Reading, Repeatable, Seed, progress_bar
+from gazedrift.errors import InputError, listed
 
 
 def compare(
     files: Files,
     /,
     *,
+    model: Repeatable = None,
     cv: Literal["trials", "people"] | None = None,
     folds: int | None = None,
     seed: Seed = None,
@@ -21,17 +22,22 @@ def compare(
     attention: Repeatable = None,
     out: Path | None = None,
     threads: int | None = None,
+    fitting: Fitting = Fitting(),
+    reading: Reading = Reading(),
     cluster: Cluster = Cluster(),
 ) -> None:
-    """Compare saved fits, or saved posteriors, of the same trials.
+    """Compare saved fits or posteriors of the same trials, or fit several models and compare them.
 
     Args:
-        files: Two or more saved results. Each is called by its file's name.
+        files: Two or more saved results. Each is called by its file's name. With --model,
+            tables with one row per fixation.
+        model: A model to fit, in the options of `fit` without their dashes, as in `--model addm
+            --model "attention=additive collapse" --model glam`. Give two or more.
         cv: Cross-validate fits, leaving out some trials of each person or some people.
         folds: Into how many parts those are split. By default 5.
         seed: Makes the split repeatable.
         thin: For posteriors, PSIS-LOO uses every so-manyth draw.
-        value: Your own rule that one of them was fitted with, as in `rules.py:utility`. May be
+        value: Your own rule that a saved result was fitted with, as in `rules.py:utility`. May be
             repeated.
         attention: Likewise, for a rule of gaze.
         out: A folder for comparison.csv, tests.csv, people.csv and summary.txt.
@@ -40,18 +46,33 @@ def compare(
     from gazedrift.output import writable_folder
 
     gd.set_threads(threads)
-    if len({file.resolve() for file in files}) < len(files):
-        raise InputError("A file is given twice. Name each result once.")
-    distinct = len({file.stem for file in files}) == len(files)
-    rules = [from_file(text) for text in [*(value or []), *(attention or [])]]
-    results = {file.stem if distinct else str(file): gd.load(file, rules) for file in files}
+    texts, rules = model or [], [*(value or []), *(attention or [])]
+    models = {text: described(text) for text in texts}
+    if texts and (len(models) < 2 or rules):
+        raise InputError("Give two or more different models, and any rule within its --model.")
+    if not texts and (fitting, reading) != (Fitting(), Reading()):
+        raise InputError("The options for reading and the fit are for data, with --model.")
+    if len({each.observes() for each in models.values()}) > 1:
+        kinds = listed(dict.fromkeys(each.observes() for each in models.values()))
+        raise InputError(f"These models cannot be compared: their likelihoods are of {kinds}.")
+    data, results = (reading.read(files), {}) if texts else (None, _saved(files, rules))
     folder = writable_folder(out) if out else None
-    with cluster.client() as client, progress_bar("Comparing") as progress:
-        found = gd.compare(
-            results, cv=cv, folds=folds, seed=seed, thin=thin, client=client, progress=progress
-        )
+    with cluster.client() as client:
+        if data is not None:
+            results = {text: fitting.fit(x, data, client=client) for text, x in models.items()}
+        with progress_bar("Comparing") as progress:
+            found = gd.compare(
+                results, cv=cv, folds=folds, seed=seed, thin=thin, client=client, progress=progress
+            )
     if folder:
         found.write_tables(folder)
     print(found)
     if folder:
         print(f"\nWrote {folder / 'comparison.csv'}, with tests.csv, people.csv and summary.txt.")
+
+
+def _saved(files: list[Path], texts: list[str]) -> dict[str, Any]:
+    if len({file.resolve() for file in files}) < len(files):
+        raise InputError("A file is given twice. Name each result once.")
+    distinct, rules = len({file.stem for file in files}) == len(files), list(map(from_file, texts))
+    return {file.stem if distinct else str(file): gd.load(file, rules) for file in files}

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import Parameter
+from cyclopts import App, CycloptsError, Parameter
 
 import gazedrift as gd
 from gazedrift.cli.options import Reading, Repeatable, Switch
@@ -95,6 +95,22 @@ class Modelling(Variants):
             if isinstance(getattr(getattr(result, "model", None), role, ""), str):
                 raise InputError(f"{path} was not fitted with your own rule as --{role}.")
         return result
+
+
+def described(text: str) -> Any:
+    """The model of a description such as "attention=additive collapse": options less dashes."""
+
+    def settings(modelling: Modelling = Modelling()) -> Any:
+        return modelling.model()
+
+    options = [
+        f"--model={word}" if word in ("addm", "glam") else f"--{word}" for word in text.split()
+    ]
+    parser = App(default_command=settings, result_action="return_value", help_flags=[])
+    try:
+        return parser(options, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        raise InputError(f"{text!r} describes no model. {error}") from None
 
 
 def from_file(text: str) -> Any:
