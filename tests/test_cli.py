@@ -10,6 +10,8 @@ from slow_methods import walked_cases
 import gazedrift as gd
 from gazedrift.cli import app, main
 
+RIVAL = gd.gaze.EvidenceDriven(strength=2)
+
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
@@ -62,6 +64,7 @@ def test_bad_input_gets_one_paragraph(study, arguments, message, capsys):
     [
         (["fit-quantiles", "--attention", "both"], "A quantile fit takes no --attention"),
         (["fit-quantiles", "--model", "glam"], "takes no --model glam"),
+        (["simulate", "--params", "d=1", "--out", "x", "--gaze", "evidence"], "--strength"),
         (["two-step", "--once-seen"], "two-step takes no --once-seen"),
         (["sample", "--two-step", "--motor", "10"], "The learner takes no --motor"),
         (["sample", "--joint", "--blanks", "noise"], "The joint model takes no --blanks"),
@@ -98,10 +101,17 @@ def test_compare_fits_the_models_that_it_is_given(study, tmp_path, capsys):
         assert message in capsys.readouterr().err
 
 
-def test_simulate_writes_a_table_that_reads_back(study, tmp_path):
+@pytest.mark.parametrize(
+    ("more", "model", "gaze"),
+    [
+        ("", gd.ADDM(), None),
+        ("--once-seen --gaze evidence --strength 2", gd.ADDM(once_seen=True), RIVAL),
+    ],
+)
+def test_simulate_writes_a_table_that_reads_back(study, more, model, gaze, tmp_path):
     options = ["--params", "d=2e-4,sigma=0.02,theta=0.3", "--repeats", "2", "--seed", "4"]
-    assert main(["simulate", study, *options, "--out", str(tmp_path)]) == 0
-    expected = gd.simulate(gd.ADDM(), gd.read(study), PAPER, repeats=2, seed=4)
+    assert main(["simulate", study, *options, *more.split(), "--out", str(tmp_path)]) == 0
+    expected = gd.simulate(model, gd.read(study), PAPER, repeats=2, seed=4, gaze=gaze)
     assert list(gd.read(tmp_path / "simulated.csv").trials["rt"]) == list(expected.trials["rt"])
 
 

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from pages import Page
 from test_analysis import GAZE, simulated
 from test_simulate import random_design
@@ -76,6 +77,15 @@ def test_gaze_shares_get_glam_and_nothing_that_needs_fixations(shares, tmp_path)
         name = getattr(refuses, "name", None) or refuses.__name__
         with pytest.raises(gd.InputError, match=f"{name} needs the fixations"):
             refuses(shares)
+
+
+def test_many_positions_go_along_the_x_axis():
+    data = simulated(9, people=2, trials=20)
+    curve = analysis.gaze_by_position_from_start
+    panel = gd.figures.curve_panel(analysis.Comparison(data, {"model": data}, [curve]), curve)
+    panel.draw(axes := Figure().add_subplot())
+    assert [label.get_text() for label in axes.get_xticklabels()] == data.options
+    assert list(axes.lines[0].get_ydata()) == list(curve(data).query("x == 1")["mean"])
 
 
 def test_curves_that_take_shares_do_not_depend_on_the_order(additive):

@@ -8,6 +8,9 @@ from cyclopts import Parameter
 import gazedrift as gd
 from gazedrift.cli.modelling import Modelling
 from gazedrift.cli.options import Files, Reading, Repeats, Seed, assignments
+from gazedrift.errors import InputError
+
+Gaze = Literal["corrected", "paper", "random", "alternating", "observed", "evidence"]
 
 
 def simulate(
@@ -18,7 +21,8 @@ def simulate(
     out: Path,
     repeats: Repeats = 1,
     seed: Seed = None,
-    gaze: Literal["corrected", "paper", "random", "alternating", "observed"] | None = None,
+    gaze: Gaze | None = None,
+    strength: float | None = None,
     non_decision: float | None = None,
     threads: int | None = None,
     modelling: Modelling = Modelling(),
@@ -33,17 +37,21 @@ def simulate(
         repeats: How often each trial is simulated.
         seed: Makes the result repeatable.
         gaze: The gaze process, estimated from the files; corrected by default. GLAM keeps the
-            observed shares.
+            observed shares. With evidence, the rival account: gaze stays on an option that leads.
+        strength: For `--gaze evidence`, how strongly, from 0 to 20. The rival also has theta=1.
         non_decision: A fixed non-decision time in ms. By default it is resampled from the files.
         threads: How many cores to use. All, by default.
     """
     from gazedrift.output import writable_folder, write_table
 
     gd.set_threads(threads)
+    if (gaze == "evidence") != (strength is not None):
+        raise InputError("Give --gaze evidence and --strength together, as in --strength 1.")
+    process = gaze if strength is None else gd.gaze.EvidenceDriven(strength=strength)
     model, values, data = modelling.model(), assignments("--params", params), reading.read(files)
     path = writable_folder(out) / "simulated.csv"
     simulated = gd.simulate(
-        model, data, values, repeats, seed, gaze=gaze, non_decision=non_decision
+        model, data, values, repeats, seed, gaze=process, non_decision=non_decision
     )
     write_table(path, simulated.to_table())
     print(f"{simulated}.\nWrote {path}.")

@@ -120,6 +120,7 @@ def by_motor(plain: PlainFits, names: Sequence[str]) -> dict[str, pd.DataFrame]:
             row: dict[str, object] = {"motor": motor}
             if trials:
                 refit = plain.fit(model.with_motor(motor))
+                trials = int(refit.counted.sum())
                 found = refit.table.set_index("parameter").loc[name]
                 row[name] = found["estimate"]
                 row |= {column: found[column] for column in ("se", "low", "high")}

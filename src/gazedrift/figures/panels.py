@@ -53,18 +53,23 @@ def curve_panel(
         table = table.merge(stars, how="left") if len(stars) else table
 
     def draw(axes: Axes) -> None:
+        if curve.kind == "shares" and table["series"].nunique() > _MOST_SERIES:
+            _draw_positions(axes, table, shown)
+            return
         if curve.kind == "shares":
             key = _draw_shares(axes, table, shown)
         else:
             key = _draw_single(axes, curve, table, shown, comparison.models)
         left = short(comparison.options[0])
+        left = f"option {left}" if left.lstrip("-").isdigit() else left
         axes.set_xlabel(axis_label(curve.x_label, left))
         axes.set_ylabel(axis_label(curve.y_label, left))
         if curve.ticks:
             axes.set_xticks(range(len(curve.ticks)), curve.ticks)
         else:
             whole = bool((table["x"] % 1 == 0).all())
-            axes.xaxis.set_major_locator(MaxNLocator(5, integer=whole, steps=[1, 2, 5, 10]))
+            most = 3 if table["x"].min() <= -5000 or table["x"].max() >= 20_000 else 5
+            axes.xaxis.set_major_locator(MaxNLocator(most, integer=whole, steps=[1, 2, 5, 10]))
         if key and (legend or curve.kind == "shares"):
             columns = 1 if curve.kind != "shares" else 2 if len(key) < 5 else 3
             axes.legend(key.values(), key.keys(), ncols=columns, columnspacing=1, borderaxespad=0.2)
@@ -115,7 +120,9 @@ def _draw_single(
             zorder=3,
         )  # fmt: skip
     if curve.kind == "choice":
-        axes.set_ylim(-0.03, 1.03)
+        highest = (table["mean"] + table["se"].fillna(0)).max()  # low with many options
+        top = 1.5 * highest if 0 < highest < 0.4 else 1
+        axes.set_ylim(-0.03 * top, 1.03 * top)
     elif (table["mean"] < 0).any():
         axes.axhline(0, color="0.7", linewidth=0.5, zorder=0)
     return key if shown else {}
@@ -124,11 +131,10 @@ def _draw_single(
 def _draw_shares(axes: Axes, table: pd.DataFrame, shown: list[str]) -> dict[str, Any]:
     """Colour tells the series apart, so models differ by line alone."""
     key: dict[str, Any] = {}
-    many = table["series"].nunique() > _MOST_SERIES
     for i, (series, rows) in enumerate(table.groupby("series", sort=False)):
-        observed, colour = rows[rows["source"] == DATA], "0.45" if many else COLOURS[i]
-        key["each position" if many else f" {short(str(series))}"] = axes.errorbar(
-            observed["x"], observed["mean"], observed["se"], marker="." if many else MARKERS[i],
+        observed, colour = rows[rows["source"] == DATA], COLOURS[i]
+        key[f" {short(str(series))}"] = axes.errorbar(
+            observed["x"], observed["mean"], observed["se"], marker=MARKERS[i],
             linestyle="none" if shown else "-", color=colour, markersize=3, elinewidth=0.7,
         )  # fmt: skip
         for point in observed.dropna().to_dict("records") if "mark" in observed else ():
@@ -148,6 +154,32 @@ def _draw_shares(axes: Axes, table: pd.DataFrame, shown: list[str]) -> dict[str,
     return key
 
 
+def _draw_positions(axes: Axes, table: pd.DataFrame, shown: list[str]) -> None:
+    """With too many positions for a line each, they go along x, for the two outermost fixations."""
+    positions = pd.Index(table["series"].unique())
+    names = {1: "first", 2: "second", 0: "last", -1: "last but one"}
+    key: dict[str, Any] = {}
+    for i, number in enumerate(each for each in names if (table["x"] == each).any()):
+        rows = table[table["x"] == number].assign(at=lambda t: positions.get_indexer(t["series"]))
+        observed = rows[rows["source"] == DATA]
+        key[names[number]] = axes.errorbar(
+            observed["at"], observed["mean"], observed["se"], marker=MARKERS[i], linestyle="none",
+            color=COLOURS[i], markersize=2.5, elinewidth=0.7,
+        )  # fmt: skip
+        for name, line in zip(shown, itertools.cycle(LINES)):
+            simulated = rows[rows["source"] == name]
+            axes.plot(simulated["at"], simulated["mean"], line, color=COLOURS[i], linewidth=0.9)
+    for name, line in zip(shown, itertools.cycle(LINES)):
+        key[f"{name} "] = Line2D([], [], color="0.4", linestyle=line, linewidth=0.9)
+    step = -(-len(positions) // 16)
+    labels = [short(str(each), 6) for each in positions[::step]]
+    upright = max(map(len, labels)) <= 2
+    axes.set_xticks(range(0, len(positions), step), labels, size=5, rotation=0 if upright else 90)
+    axes.set(xlabel="Position" * upright, ylabel="Share of fixations")
+    axes.set_ylim(0, 1.3 * axes.get_ylim()[1])
+    axes.legend(key.values(), key.keys(), ncols=2, columnspacing=1, borderaxespad=0.2)
+
+
 def paths_panel(simulated: Data, row: int = 0) -> Panel:
     """One simulated trial: each option's lead, shaded by gaze (Fig. 1B)."""
     if simulated.paths is None:
@@ -158,9 +190,12 @@ def paths_panel(simulated: Data, row: int = 0) -> Panel:
         raise InputError(f"The trial in row {row} was a lapse, so it has no path. Pick another.")
     table = paths[["time", *(f"lead_{name}" for name in simulated.options)]]
     leads = table.to_numpy()[:, 1:]
+    table = table.join(paths.filter(["bound"]))
 
     def draw(axes: Axes) -> None:
-        ends = looks["duration"].cumsum()
+        ends = (
+            looks["onset"] + looks["duration"] if "onset" in looks else looks["duration"].cumsum()
+        )
         for gaze, end, duration in zip(looks["gaze"], ends, looks["duration"], strict=True):
             colour = COLOURS[simulated.options.index(gaze) % 7]
             axes.axvspan(end - duration, end, color=colour, alpha=0.13, linewidth=0)
@@ -168,8 +203,12 @@ def paths_panel(simulated: Data, row: int = 0) -> Panel:
             axes.plot(table["time"], lead, LINES[i % 4], color=COLOURS[i % 7], linewidth=0.9)[0]
             for i, lead in enumerate(leads.T)
         ]
-        axes.axhline(1, color="black", linewidth=0.7)
+        axes.plot(table["time"], table.get("bound", np.ones(len(table))), "k", linewidth=0.7)
         axes.legend(lines, [f" {name}" for name in simulated.options], loc="lower left")
-        axes.set(xlabel="Time (ms)", ylabel="Lead (the bound is 1)", xlim=(0, ends.max()))
+        axes.set(
+            xlabel="Time (ms)",
+            ylabel="Lead" + " (the bound is 1)" * ("bound" not in table),
+            xlim=(0, max(ends.max(), table["time"].max())),
+        )
 
     return Panel("paths", "Each option's lead in one simulated trial, shaded by gaze.", table, draw)

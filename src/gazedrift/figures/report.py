@@ -32,6 +32,7 @@ from gazedrift.models.glam import GLAM
 from gazedrift.models.simulation import chosen_seed, require_repeats, simulate_in_chunks
 from gazedrift.output import writable_folder
 
+_FEW_OPTIONS = 5
 _POINTS = (
     "Points and bars are the data, with standard errors over people (over trials, for one person). "
     "Bins in which fewer than half of the people have data are left out."
@@ -147,8 +148,11 @@ def _with_model(
 
     seen = account.as_shares or (lambda each: each)
     remarks = given.remarks + [_SHARES_ONLY] * (not ordered)
+    summary = tables["descriptives"]
+    if len(data.options) > _FEW_OPTIONS:  # the figures and the file have the looks at each position
+        summary = summary[~summary["quantity"].str.match("(first|second)_at_")]
     parts = [
-        sections.data_section(data, remarks, given.excluded, tables["descriptives"]),
+        sections.data_section(data, remarks, given.excluded, summary),
         *own,
         figures,
         checks_section(given, lambda x: outcomes(seen(x), model.motor), repeats, seed, gaze),
@@ -221,11 +225,6 @@ def _methods(
     trials = len(fitted.data.trials) + len(fitted.data.excluded) - len(fitted.excluded)
     trials = int(fitted.counted.sum()) if isinstance(fitted, Fit) else trials
     held = listed(_held(fitted, name) for name in fitted.fixed)
-    gaze = (
-        "Fixation durations were drawn by value and ordinal from Kaplan-Meier estimates that treat "
-        "final fixations as censored, locations from estimated transition tables, and non-decision "
-        "times from the data" + (f", each by {listed(by)}." if by else ".")
-    )
     missed = int((fitted.data.arrays.choice < 0).sum())
     return (
         f"We fitted {account.title} to {counted(trials, 'trial')} "
@@ -234,5 +233,5 @@ def _methods(
         + f"We fixed {held}. " * bool(held)
         + f"For the figures we simulated each trial {counted(repeats, 'time')} in continuous time "
         f"from {origin} (seed {seed}). "
-        + ("Each kept its observed gaze shares." if account.as_shares else gaze)
+        + account.simulated_gaze.format(groups=f", each by {listed(by)}" * bool(by))
     )

@@ -10,6 +10,7 @@ class Account(NamedTuple):
     name: str  # short enough for a legend
     title: str  # completes "We fitted"
     method: str  # sentences on the model and its likelihood
+    simulated_gaze: str  # a sentence; {groups} stands for those of the fit
     citations: list[str]  # besides the two papers on the aDDM
     gaze_parameters: list[str]
     no_bias: dict[str, float]  # at which gaze does nothing; empty if that is not known

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 _NEUTRAL = {"theta": 1.0, "bonus": 0.0, "phi": 1.0}
 _SLOW = ("msprt", "race", "lca")
 _ATTENTION = {
-    "multiplicative": "Gaze multiplied the values of the other options by theta.",
+    "multiplicative": "Gaze multiplied the values of the options not being looked at by theta.",
     "additive": "Gaze added a bonus to the value of the option being looked at.",
-    "both": "Gaze multiplied the other options' values by theta, and added a bonus to its own.",
+    "both": "Gaze added a bonus to the value of the option being looked at, and multiplied the "
+    "others' by theta.",
 }
 _STOPPING = {
     "best_vs_next": "led the next best by the bound",
@@ -31,11 +32,15 @@ def account(model: "ADDM", data: Data) -> Account:
     gaze = [*model.rules[1].parameters, *["phi"] * bool(model.attributes)]
     known = gaze and not model.rules[1].own
     plain = not model.variants and model.stopping == "best_vs_next"
+    rest = "blanks" if model.blanks == "noise" else "non-decision times"
     return Account(
         name="aDDM",
         title="a variant of " * (not plain) + "the attentional drift-diffusion model (Krajbich, "
         "Armel & Rangel 2010; Krajbich & Rangel 2011)",
         method=" ".join(_sentences(model)),
+        simulated_gaze="Fixation durations were drawn by value and ordinal from Kaplan-Meier "
+        "estimates that treat final fixations as censored, locations from estimated transition "
+        f"tables, and {rest} from the data{{groups}}.",
         citations=[],
         gaze_parameters=gaze,
         no_bias={name: _NEUTRAL[name] for name in gaze if name in _NEUTRAL} if known else {},
@@ -69,13 +74,13 @@ def _sentences(model: "ADDM") -> list[str]:
         lines.append(f"Values came from {call(value)}.")
     elif value == "referenced":
         lines.append("Values were measured from a reference point.")
-    own = isinstance(attention, Rule) and f"Gaze acted on them through {call(attention)}."
+    own = isinstance(attention, Rule) and f"Gaze acted on values through {call(attention)}."
     lines.append(own or _ATTENTION[str(attention)])
     lines += ["An option had no drift until it was first looked at."] * model.once_seen
     lines += ["The evidence started to move after a delay."] * model.delay
     lines += ["Noise ran on while no option was looked at."] * (model.blanks == "noise")
     lines += ["The first option had a head start (bias)."] * model.bias
-    lines.append(f"The first option was chosen whose evidence {_STOPPING[model.stopping]}.")
+    lines.append(f"An option was chosen as soon as it {_STOPPING[model.stopping]}.")
     lines += ["The bound fell linearly with time."] * model.collapse
     return [
         *lines,

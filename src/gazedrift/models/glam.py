@@ -125,6 +125,7 @@ class GLAM:
             * self.once_seen
             + f"A trial's likelihood was the density of its choice and {time} given its gaze "
             "shares, from inverse Gaussian finishing times, mixed with lapses.",
+            simulated_gaze="Each kept its observed gaze shares.",
             citations=[_PAPER],
             gaze_parameters=["gamma"],
             no_bias={"gamma": 1.0},

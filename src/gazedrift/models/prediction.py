@@ -24,17 +24,17 @@ def addm_predictions(
     model: ADDM, data: Data, params: Checked, repeats: int, seed: int, gaze: Any
 ) -> pd.DataFrame:
     count, options = len(data.trials), data.options
-    chosen, time = np.zeros((count, len(options))), np.zeros(count)
+    outcomes = np.eye(len(options) + 1)  # the last is a missed deadline
+    chosen, time = np.zeros((count, len(outcomes))), np.zeros(count)
     for chunk in simulate_in_chunks(model, data, params, repeats, seed, gaze=gaze):
-        choice = chunk.arrays.choice.reshape(-1, count)
-        chosen += (choice[..., None] == np.arange(len(options))).sum(axis=0)
-        time += (chunk.trials["rt"].to_numpy().reshape(-1, count) * (choice >= 0)).sum(axis=0)
-    shares, answered = np.where(data.arrays.offered, chosen / repeats, np.nan), chosen.sum(axis=1)
+        chosen += outcomes[chunk.arrays.choice.reshape(-1, count)].sum(axis=0)
+        time += chunk.trials["rt"].to_numpy().reshape(-1, count).sum(axis=0)
+    shares = np.where(data.arrays.offered, chosen[:, :-1] / repeats, np.nan)
     return pd.DataFrame(
         {
             "lapse_probability": lapse_probability(model.likelihood(data), params),
             **{f"p_{name}": share for name, share in zip(options, shares.T, strict=True)},
-            **({"p_missed": 1 - answered / repeats} if DEADLINE in data.trials else {}),
-            "mean_rt": time / np.where(answered > 0, answered, np.nan),
+            **({"p_missed": chosen[:, -1] / repeats} if DEADLINE in data.trials else {}),
+            "mean_rt": time / repeats,
         }
     )

@@ -29,6 +29,7 @@ CLASSES = {
     "ADDM": "models.addm",
     "Data": "data.data",
     "Empirical": "gaze.processes",
+    "EvidenceDriven": "gaze.evidence_driven",
     "Fit": "inference.result",
     "Fixed": "gaze.processes",
     "GLAM": "models.glam",
