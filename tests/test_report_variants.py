@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
+from cases import PAPER
 from matplotlib.figure import Figure
 from pages import Page
 from test_analysis import GAZE, simulated
@@ -126,3 +127,20 @@ def test_analyses_leave_out_missed_deadlines(hurried):
     assert table[missed].isna().all(axis=None)
     with pytest.raises(gd.InputError, match="Every trial missed"):
         analysis.rt_distribution(hurried.select(missed))
+
+
+def test_a_report_on_many_options_with_missed_deadlines(tmp_path):
+    design = random_design(60, 4).assign(subject=1, response_deadline=3000.0)
+    design.loc[::2, "value_d"] = np.nan
+    data = gd.simulate(gd.ADDM(), design, PAPER, seed=1, gaze=GAZE)
+    missed = data.trials["choice"].isna()
+    fit = gd.fit(gd.ADDM(), data, fix={"d": 2e-4, "sigma": 0.02, "lapse": 0.01})
+    text = Page(gd.report(fit, tmp_path, repeats=5, seed=1)).text
+    assert f"We took {missed.sum()} missed deadlines as censored" in text
+    assert "Both hold d, sigma and lapse fixed" in text
+    assert "P(deadline missed)" in text
+    forms = pd.read_csv(tmp_path / "tables" / "gaze_forms.csv")
+    assert list(forms["gaze"]) == ["multiplicative", "additive"]
+    assert {"any_option.csv", "set_size.csv"} < {file.name for file in tmp_path.glob("figures/*")}
+    predicted = pd.read_csv(tmp_path / "predictions.csv")
+    assert list(predicted.filter(regex="^p_").sum(axis=1)) == pytest.approx([1] * 60)

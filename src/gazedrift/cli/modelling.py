@@ -69,10 +69,11 @@ class Modelling(Variants):
         settings = {key: x for key, x in vars(self).items() if key not in ("family", "time")}
         self.refuse("The aDDM", tuple(settings), "That is for --model glam.")
         names = [name.strip() for each in self.attributes or [] for name in each.split(",")]
+        settings["attributes"] = tuple(names)
         for role in ("value", "attention"):
             if ":" in settings[role] or settings[role].endswith(".py"):
                 settings[role] = _as_rule(from_file(settings[role]))
-        return gd.ADDM(**settings | {"attributes": tuple(names)})
+        return gd.ADDM(**settings)
 
     def model_and_data(
         self, files: list[Path], reading: Reading, two_step: bool, joint: bool
