@@ -192,7 +192,7 @@ def test_the_correlation_across_people_is_pearsons(study):
 def test_every_analysis_copes_with_any_study(options, people, trials):
     data = as_data(random_cases(trials, options, seed=5), people)
     comparison = analysis.Comparison(data, {"model": gd.simulate(MODEL, data, PAPER, 3, seed=5)})
-    assert len(comparison.goodness_of_fit()) == 15
+    assert len(comparison.goodness_of_fit()) == 15 + 2 * (options > 3)
     assert analysis.choice_by_first_duration(data)["mean"].between(0, 1).all()
     for function in (
         "descriptives",

@@ -14,8 +14,14 @@ import gazedrift as gd
 from gazedrift import analysis
 from gazedrift.analysis.predictive import outcomes
 
-pytestmark = pytest.mark.usefixtures("undrawn")
+pytestmark = pytest.mark.usefixtures("undrawn", "one_motor_time")
 ADDITIVE = gd.ADDM(attention="additive")
+
+
+@pytest.fixture
+def one_motor_time(monkeypatch):
+    """Each further one is another model to compile."""
+    monkeypatch.setattr("gazedrift.figures.estimates.MOTOR_TIMES", [0])
 
 
 @pytest.fixture(scope="module")

@@ -233,6 +233,7 @@ def test_numpyro_samples_the_jax_likelihood():
     assert agrees({"estimate": draws.mean(), "se": draws.std(), "ess": 150}, thetas, weights)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_report_on_a_posterior(conditions, tmp_path):
     page = gd.report(conditions, tmp_path, repeats=5, seed=1).read_text(encoding="utf-8")
     assert all(text in page for text in ("hierarchical Bayes", "half: late - early", "theta_sd"))

@@ -270,6 +270,7 @@ def test_a_failed_save_leaves_the_old_file(fit, saved, monkeypatch):
     assert json.loads(zipfile.ZipFile(io.BytesIO(before)).read("contents.json"))["kind"] == "Fit"
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_commands_save_and_report_takes_the_file(fit, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     fit.data.to_table().to_csv("study.csv", index=False)
