@@ -127,6 +127,14 @@ def test_a_fit_reports_the_true_size_of_its_error():
     assert "loglik_error" not in gd.fit(ADDM(), data).groups
 
 
+def test_particles_do_not_pull_the_estimates_one_way():
+    """A mean error of 0.02 of the score's SD would move a fit of 2,500 trials by one SE."""
+    data = simulated(FAMILY["three options"], 100, 20)
+    exact = gd.score(ADDM(), data, PLAIN)
+    errors = gd.score(ADDM(stopping="msprt"), data, PLAIN | {"softness": 0})[list(PLAIN)] - exact
+    assert (errors.mean().abs() < 0.012 * exact.std()).all()
+
+
 def test_variants_nest_and_an_estimates_error_cancels():
     data = simulated(FAMILY["three options"], 100, 3)
     fits = {
@@ -139,7 +147,10 @@ def test_variants_nest_and_an_estimates_error_cancels():
     nested = tests[tests["test"] == "likelihood ratio"]
     assert set(nested.index) == {("both", "plain"), ("both", "additive"), ("collapse", "plain")}
     assert (nested["df"] == 1).all()
-    assert -0.1 < nested.loc[("collapse", "plain"), "difference"] < 3
+    same_draws = gd.loglik(ADDM(collapse=True), data, fits["plain"].params | {"collapse": 0}).sum()
+    gain = fits["collapse"].loglik - same_draws
+    assert nested.loc[("collapse", "plain"), "difference"] == pytest.approx(gain)
+    assert abs(fits["plain"].loglik - same_draws) > 0.01
 
 
 def test_additive_gaze_fits_the_2010_data_better(data2010):

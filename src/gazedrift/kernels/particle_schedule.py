@@ -1,7 +1,7 @@
 """The steps of one trial's particles: all that a model decides, as a table with a row per step.
 
-Row 0 is the start. The steps are even, and halve towards a decision. They are shares of the
-trial's length and take no notice of fixations, so that every entry is smooth in the parameters.
+Row 0 is the start. Steps end at the switches of gaze, and halve towards a decision. They are fixed
+shares of the trial, which a delay only scales, so that every entry is smooth in the parameters.
 Leak and inhibition act on two modes: the options' differences, and their mean. So each linear map
 is a multiple of an option's own entry, plus one (named _ALL) of the sum of all.
 """
@@ -22,12 +22,12 @@ GAIN, SHRINK, AIM_SOFT, PUSH_SOFT, MARGIN, PULL, FADE = range(10, 17)
 MEAN = 17  # and onwards: where drift alone leads each option
 SIGMA, BIAS = 5, 6  # among the settings, after the dynamics
 
-_HALVINGS = 3  # more would make the estimate rougher
-_FEWEST_STEPS = 6
-_LONGEST_STEP = 250.0  # ms
+_LAST_STEP = 8  # times shorter than the longest; more would make the estimate rougher
+_FEWEST_STEPS = 5
+_LONGEST_STEP = 300.0  # ms
 # In the last step, the best rival may change. A soft maximum of this width, in standard deviations,
-# allows for that: it leaves no mean error against the three-option lattice.
-_LAST_SOFT = 0.68
+# allows for that: it leaves the least mean error against the three-option lattice.
+_LAST_SOFT = 0.66
 
 
 class Walls(NamedTuple):
@@ -42,13 +42,20 @@ class Walls(NamedTuple):
 @allocating
 def step_ends(durations: Floats, answered: bool, resolution: float) -> Floats:
     """The share of the trial that remains at the end of each row."""
-    even = max(len(durations), durations.sum() / _LONGEST_STEP)
-    count = math.ceil(resolution * (_FEWEST_STEPS + even))
-    halvings = _HALVINGS + round(math.log2(resolution)) if answered else 0
-    remaining = np.zeros(count + 1 + halvings)
-    for k in range(len(remaining) - 1):
-        remaining[k] = (count - k) / count if k < count else remaining[k - 1] / 2
-    return remaining
+    time = durations.sum()
+    longest = 1 / (resolution * (_FEWEST_STEPS + max(len(durations), time / _LONGEST_STEP)))
+    ends, switch = [0.0], 0.0
+    if answered:
+        ends.append(longest / (_LAST_STEP * resolution))
+    for f in range(len(durations) - 1, -1, -1):
+        switch = switch + durations[f] / time if f else 1.0
+        while True:
+            step, gap = min(longest, ends[-1]) if answered else longest, switch - ends[-1]
+            if gap < 0.2 * step:  # a switch so near the end of a step does no harm
+                break
+            ends.append(ends[-1] + gap / max(math.ceil(gap / step - 0.2), 1))
+    ends[-1] = 1.0
+    return np.array(ends[::-1])
 
 
 @compiled
