@@ -208,3 +208,13 @@ def not_a_number(value):
 def test_refusals(call, message):
     with pytest.raises(gd.InputError, match=message):
         call(simulated(Member(ADDM(), PLAIN), 5, 1))
+
+
+def test_sampling_does_not_mind_the_units_of_a_bonus():
+    member = FAMILY["additive"]
+    data = simulated(member, 60, 5)
+    data.trials[["value_a", "value_b"]] *= 1e-4
+    fix = {"sigma": member.params["sigma"], "lapse": 0}
+    posterior = gd.sample(member.model, data, fix=fix, draws=150, tune=100, chains=2, seed=1)
+    fit = gd.fit(member.model, data, fix=fix).table.set_index("parameter").loc["bonus"]
+    assert posterior.params["bonus"] == pytest.approx(fit["estimate"], abs=0.6 * fit["se"])

@@ -1,7 +1,7 @@
 """The attentional drift-diffusion model, and its variants."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from numbers import Real
@@ -92,7 +92,7 @@ class ADDM:
     resolution: float = 1.0
 
     def __post_init__(self) -> None:
-        named = {
+        named: dict[str, Collection[str]] = {
             "stopping": _STOPPING, "attention": rules.ATTENTION, "value": rules.VALUE,
             "blanks": ("paused", "noise"),
         }  # fmt: skip
@@ -187,14 +187,14 @@ class ADDM:
             known["value"] = rules.weighted_sum(self.attributes, known, options)
         for each in self.rules:
             known["value"] = each(known)
-        drift = jnp.broadcast_to(known["d"] * known["value"], (count, *looked.shape))
+        drift: Any = jnp.broadcast_to(known["d"] * known["value"], (count, *looked.shape))
         if self.blanks == "noise":  # the last region
             drift = jnp.pad(drift, ((0, 0), (0, 1), (0, 0)))
         if "baseline" in self.parameters:
             drift += known["baseline"]
 
         sigma = params["sigma"] if "sigma" in params else math.sqrt(2) * params["sigma_option"]
-        dynamics = jnp.zeros((count, 0), drift.dtype)
+        dynamics: Any = jnp.zeros((count, 0), drift.dtype)
         if set(DYNAMICS) & set(self.parameters):
             dynamics = jnp.stack([per_trial(params.get(name, 0.0)) for name in DYNAMICS], axis=1)
         return Process(drift, per_trial(sigma), per_trial(params.get("bias", 0.0)), dynamics)

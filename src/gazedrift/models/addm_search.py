@@ -11,7 +11,7 @@ import numpy as np
 
 from gazedrift.arrays import Floats
 from gazedrift.data.trial_arrays import TrialArrays
-from gazedrift.models import rules
+from gazedrift.models import lapses, rules
 from gazedrift.models.diffusion import process_on_host
 from gazedrift.models.links import Link
 from gazedrift.models.protocol import Checked, Search
@@ -19,8 +19,15 @@ from gazedrift.models.protocol import Checked, Search
 if TYPE_CHECKING:
     from gazedrift.models.addm import ADDM
 
-MOST_LAPSES = 0.25
-_TOO_FEW = "There are probably too few trials. Fit more trials together, or fix a parameter."
+REVERSED = (
+    "Choices do not favour higher values. Check that choice, gaze and the value columns "
+    "name the same options, and that higher values are better."
+)
+NO_VALUE_EFFECT = (
+    "Gaze predicts choice but value hardly does, or there are too few trials. "
+    "Check the values, fit more trials together, or fix {}."
+)
+TOO_FEW = "There are probably too few trials. Fit more trials together, or fix a parameter."
 
 
 def ordinary(model: "ADDM") -> dict[str, float]:
@@ -89,26 +96,15 @@ def _of_the_papers(trials: TrialArrays, fixed: Checked) -> list[Search]:
     sigma = max(0.8 / math.sqrt(typical), 0.002)
     quietest = sigma / min(1 + room, 10)
 
-    reversed_coding = (
-        "Choices do not favour higher values. Check that choice, gaze and the value columns "
-        "name the same options, and that higher values are better."
-    )
-    no_value_effect = (
-        "Gaze predicts choice but value hardly does, or there are too few trials. "
-        "Check the values, fit more trials together, or fix theta."
-    )
-    many_lapses = (
-        "At least a quarter of the trials look like guesses. Check for very short or long "
-        "trials and for lost tracking, and consider fitting people separately."
-    )
+    no_value_effect = NO_VALUE_EFFECT.format("theta")
     strong_bias = "Nearly all choices are one option's. Check the coding of choice."
     return [
         Search(
-            "d", d, max(d, unit), 0.0, fastest, reversed_coding, _TOO_FEW,
+            "d", d, max(d, unit), 0.0, fastest, REVERSED, TOO_FEW,
             link=Link("log", max(d, unit), 1.5),
         ),
         Search(
-            "sigma", sigma, sigma, quietest, sigma * 10, _TOO_FEW, _TOO_FEW,
+            "sigma", sigma, sigma, quietest, sigma * 10, TOO_FEW, TOO_FEW,
             link=Link("log", sigma, 0.75),
         ),
         Search(
@@ -119,10 +115,7 @@ def _of_the_papers(trials: TrialArrays, fixed: Checked) -> list[Search]:
             "bias", 0.0, 1.0, -0.95, 0.95, strong_bias, strong_bias,
             link=Link("logit", 0.0, 0.75, -0.95, 0.95),
         ),
-        Search(
-            "lapse", 0.02, MOST_LAPSES, 0.0, MOST_LAPSES, at_high=many_lapses,
-            link=Link("logit", 0.02, 1.2, 0.0, MOST_LAPSES), personal=False, rate=True,
-        ),
+        lapses.SEARCH,
     ]  # fmt: skip
 
 
@@ -154,22 +147,22 @@ def _of_variants(
         *both,
         replace(
             theta, name="bonus", start=bonus, scale=2 * size, low=-far, high=far,
-            at_low=theta.at_low.replace("theta", "bonus"),
-            at_high=theta.at_high.replace("theta", "bonus"), link=Link("identity", 0.0, size),
+            at_low=NO_VALUE_EFFECT.format("bonus"), at_high=NO_VALUE_EFFECT.format("bonus"),
+            link=Link("identity", 0.0, size),
         ),
         Search(
-            "reference", reference, 4 * size, -2 * far, 2 * far, _TOO_FEW, _TOO_FEW,
+            "reference", reference, 4 * size, -2 * far, 2 * far, TOO_FEW, TOO_FEW,
             needs="with multiplicative gaze and a theta other than 1",
             link=Link("identity", 0.0, size),
         ),
-        replace(theta, name="phi", start=0.8, at_low=_TOO_FEW, at_high=_TOO_FEW),
+        replace(theta, name="phi", start=0.8, at_low=TOO_FEW, at_high=TOO_FEW),
         Search(
             "softness", 0.15, 1.0, 0.02, 2.0, needs="with three or more options",
             link=Link("log", 0.2, 1.0),
         ),
         Search(
             "baseline", 0.6 * rate - d * mean * (1 + theta.start) / 2, 2 * rate + d * size,
-            -3 * (rate + d * size), 20 * (rate + d * size), sinking, _TOO_FEW,
+            -3 * (rate + d * size), 20 * (rate + d * size), sinking, TOO_FEW,
             link=Link("identity", 0.0, rate + d * size),
         ),
         Search(
@@ -181,7 +174,7 @@ def _of_variants(
             needs="of varied length", link=Link("log", rate / crowd, 1.0),
         ),
         Search(
-            "collapse", 0.1 / time.max(), rate / 2, 0.0, rate, at_high=_TOO_FEW,
+            "collapse", 0.1 / time.max(), rate / 2, 0.0, rate, at_high=TOO_FEW,
             needs="of varied length", link=Link("log", 0.05 * rate, 1.0),
         ),
         Search(

@@ -4,31 +4,21 @@ Everything scales with the values and the times, so a fit takes the same steps i
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from gazedrift.arrays import Floats
 from gazedrift.data.trial_arrays import TrialArrays
-from gazedrift.models.addm_search import MOST_LAPSES
+from gazedrift.models import lapses
+from gazedrift.models.addm_search import NO_VALUE_EFFECT, REVERSED, TOO_FEW
 from gazedrift.models.glam_race import Field
 from gazedrift.models.links import Link
 from gazedrift.models.protocol import Checked, Search
 
-_TOO_FEW = "There are probably too few trials. Fit more trials together, or fix a parameter."
 _NO_DRIFT = "The times vary as if noise alone ended the trials. Check for very long or short ones."
-_NO_VALUE_EFFECT = (
-    "Gaze predicts choice but value hardly does, or there are too few trials. "
-    "Check the values, fit more trials together, or fix gamma."
-)
-_REVERSED = (
-    "Choices do not favour higher values. Check that choice, gaze and the value columns "
-    "name the same options, and that higher values are better."
-)
+_NO_VALUE_EFFECT = NO_VALUE_EFFECT.format("gamma")
 _STEP = "The option with the best signal gets all the drift, however small its lead. Fix tau."
-_MANY_LAPSES = (
-    "At least a quarter of the trials look like guesses. Check for very short or long "
-    "trials and for lost tracking, and consider fitting people separately."
-)
 
 
 def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
@@ -57,22 +47,19 @@ def searches(trials: TrialArrays, fixed: Checked) -> list[Search]:
 
     tau = tau_at(float(np.mean(fixed.get("gamma", gamma))))
     return [
-        Search("v", v, v, 0.0, 30 * v, _NO_DRIFT, _TOO_FEW, link=Link("log", v, 0.75)),
+        Search("v", v, v, 0.0, 30 * v, _NO_DRIFT, TOO_FEW, link=Link("log", v, 0.75)),
         Search(
-            "s", s, s, max(s / 10, 1e-4), 10 * s, _TOO_FEW, _TOO_FEW, link=Link("log", s, 0.75)
+            "s", s, s, max(s / 10, 1e-4), 10 * s, TOO_FEW, TOO_FEW, link=Link("log", s, 0.75)
         ),
         Search(
             "gamma", gamma, 2.0, -10.0, 10.0, _NO_VALUE_EFFECT, _NO_VALUE_EFFECT,
             link=Link("identity", 0.5, 0.75), spread=(-0.5, 1.0),
         ),
         Search(
-            "tau", tau, 4 * tau, 0.0, 100 * tau, _REVERSED, _STEP,
+            "tau", tau, 4 * tau, 0.0, 100 * tau, REVERSED, _STEP,
             link=Link("log", tau, 1.5), spread=(tau / 5, tau, 10 * tau),
         ),
-        Search(
-            "lapse", 0.02, MOST_LAPSES, 0.0, MOST_LAPSES, at_high=_MANY_LAPSES, spread=(0.005, 0.1),
-            link=Link("logit", 0.02, 1.2, 0.0, MOST_LAPSES), personal=False, rate=True,
-        ),
+        replace(lapses.SEARCH, spread=(0.005, 0.1)),
     ]  # fmt: skip
 
 

@@ -1,14 +1,13 @@
 """Studies simulated from GLAM, with each trial's gaze shares held as they are."""
 
 import copy
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Floats, Integers, boundaries, owners
-from gazedrift.data.data import DEADLINE, Data
+from gazedrift.data.data import Data
 from gazedrift.data.design import planned
 from gazedrift.data.files import open_table
 from gazedrift.data.recording import given_to
@@ -21,6 +20,8 @@ from gazedrift.models.glam_race import Field, drifts, passage_times
 from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Checked, Params
 from gazedrift.models.simulation import chosen_seed, require_repeats
+from gazedrift.models.simulation_output import repeated_trials
+from gazedrift.models.simulation_timing import deadlines, require_non_decision
 
 if TYPE_CHECKING:
     from gazedrift.models.glam import GLAM
@@ -56,16 +57,13 @@ class GLAMSimulator:
         count = len(self.trials.choice)
         self.params = checked(params, count, complete=True)
 
-        if non_decision is not None and not (
-            isinstance(non_decision, Real) and 0 <= non_decision < np.inf
-        ):
-            raise InputError(f"non_decision must be 0 or more milliseconds, not {non_decision!r}.")
+        require_non_decision(non_decision)
         if non_decision and model.time == "rt":
             raise InputError('With time="rt" the race is the whole RT. Leave out non_decision.')
         rest = np.full(count, float(non_decision or 0))
         if non_decision is None and model.time == "gaze" and isinstance(data, Data):
             rest = np.maximum(data.trials["rt"].to_numpy(float) - data.arrays.decision_time, 0)
-        self.deadline = _deadlines(self.data)
+        self.deadline = deadlines(self.data)
         self.person = pd.factorize(self.data.trials["subject"])[0]
         self.rest = rest[np.argsort(self.person, kind="stable")]
         self.rest_first = boundaries(np.bincount(self.person))
@@ -81,10 +79,8 @@ class GLAMSimulator:
         arrays = _with_last_look(
             self.model.stretched(self.trials.take(rows), time), choice, self.model.motor
         )
-        trials = _repeated(self.data.trials, rows, repeats).assign(
-            rt=np.where(choice < 0, deadline, arrays.decision_time + rest),
-            choice=pd.Categorical.from_codes(choice, pd.Index(self.data.options)),
-        )
+        rt = np.where(choice < 0, deadline, arrays.decision_time + rest)
+        trials = repeated_trials(self.data, repeats, rt, choice)
         return Data.from_arrays(trials, arrays, self.seed)
 
     def pick(self, rows: Integers, count: int, rng: np.random.Generator) -> Integers:
@@ -126,14 +122,6 @@ class GLAMSimulator:
         return np.where(missed, -1, choice), np.where(missed, np.maximum(allowed, 1), time)
 
 
-def _deadlines(data: Data) -> Floats:
-    given = data.trials.get(DEADLINE, pd.Series(np.nan, data.trials.index))
-    times = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
-    if not (times[given.notna()] > 0).all():
-        raise InputError(f"{DEADLINE} must be a positive number of milliseconds, or empty.")
-    return np.where(np.isnan(times), np.inf, times)
-
-
 def _planned(design: pd.DataFrame) -> tuple[Data, TrialArrays]:
     data, trials = planned(design)
     table = open_table(design, lambda columns: 0)
@@ -173,14 +161,3 @@ def _extended(trials: TrialArrays, rows: Integers, gaze: Integers, duration: Flo
     first = trials.first + boundaries(np.bincount(rows, minlength=len(trials.choice)))
     looks = np.insert(trials.gaze, ends, gaze), np.insert(trials.duration, ends, duration)
     return TrialArrays(trials.values, trials.choice, first, *looks)
-
-
-def _repeated(source: pd.DataFrame, rows: Integers, repeats: range) -> pd.DataFrame:
-    """The trials once per repeat, numbered on within each person."""
-    people = source.groupby("subject", sort=False, observed=True)["trial"]
-    repeat = np.repeat(np.array(repeats), len(source))
-    number = people.cumcount().to_numpy()[rows] + repeat * people.transform("size").to_numpy()[rows]
-    own = {name: f"source_{name}" for name in ("repeat", "source_trial")}
-    own = {old: new for old, new in own.items() if new not in source}
-    trials = source.rename(columns=own).take(rows).reset_index(drop=True)
-    return trials.assign(trial=number + 1, repeat=repeat + 1, source_trial=trials["trial"])

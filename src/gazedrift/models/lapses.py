@@ -10,6 +10,16 @@ from scipy.special import log_ndtr
 
 from gazedrift.arrays import Floats
 from gazedrift.data.trial_arrays import TrialArrays
+from gazedrift.models.links import Link
+from gazedrift.models.protocol import Search
+
+_MOST = 0.25
+SEARCH = Search(
+    "lapse", 0.02, _MOST, 0.0, _MOST,
+    at_high="At least a quarter of the trials look like guesses. Check for very short or long "
+    "trials and for lost tracking, and consider fitting people separately.",
+    link=Link("logit", 0.02, 1.2, 0.0, _MOST), personal=False, rate=True,
+)  # fmt: skip
 
 
 def log_guess(trials: TrialArrays, median: float, log_sd: float) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Floats, boundaries, owners
+from gazedrift.arrays import Floats, Integers, boundaries, owners
 from gazedrift.data.data import Data
 from gazedrift.data.table import column_key
 from gazedrift.data.trial_arrays import BLANK, TrialArrays
@@ -84,7 +84,7 @@ def with_blanks(data: Data, trials: TrialArrays) -> TrialArrays:
     place = 2 * np.arange(len(owner)) + owner
     gaze, duration = np.full(2 * len(owner) + count, BLANK), np.zeros(2 * len(owner) + count)
     gaze[place + 1], duration[place + 1], duration[place] = trials.gaze, trials.duration, before
-    first = 2 * trials.first + np.arange(count + 1)
+    first: Integers = 2 * trials.first + np.arange(count + 1)
     duration[first[1:] - 1] = after
     kept = (duration > _INSTANT) | (gaze != BLANK)
     first = boundaries(np.bincount(owners(first)[kept], minlength=count))

@@ -4,6 +4,7 @@ The sampler moves standard normal coordinates, which the tables turn into values
 scipy.stats distribution will do, and drawing from the priors is drawing normals.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -75,7 +76,7 @@ def _defaults(name: str, part: Part) -> dict[str, Any]:
     elif link.kind == "logit":  # Johnson's bounded distribution is a normal on the logit scale
         shapes = np.round([-link.of(link.typical) / link.sd + 0.0, 1 / link.sd], 2).tolist()
         priors[name] = stats.johnsonsb(*shapes, link.low, link.high - link.low)
-    spread = round(_SPREAD * link.sd, 2)
+    spread = round(_SPREAD * link.sd, max(2, 1 - math.floor(math.log10(link.sd))))
     if part.to_terms.shape[1] > 1:
         priors[f"{name}_effects"] = stats.norm(0, spread)
     if len(part.sizes):

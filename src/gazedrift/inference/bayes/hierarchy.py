@@ -148,6 +148,8 @@ class Hierarchy:
                 maps[i][:rank, places] = strengths[:rank, None] * right[:rank]
         rank = int(basis.any(axis=0).sum())
         begin = sum(each.columns.shape[1] for each in self._bases.values())
-        self._bases[name] = Basis(basis[:, :rank].copy(), part.link)
+        # The sampler expects coordinates of about 1, and a drift per ms or a price is far from it.
+        unit = 10.0 ** round(np.log10(part.link.sd))
+        self._bases[name] = Basis(basis[:, :rank] * unit, part.link)
         self._places[name] = slice(begin, begin + rank)
-        return maps[:, :rank], cells[:, :rank] & (part.link.kind == "log")
+        return maps[:, :rank] / unit, cells[:, :rank] & (part.link.kind == "log")

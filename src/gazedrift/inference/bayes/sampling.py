@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -29,6 +30,7 @@ DRAWS = 750
 MOST_VALUES = 200_000_000  # draws times coordinates
 _ATTEMPTS = 3
 _PILOT = Effort(chains=1, tune=80, draws=200, target_accept=0.8)
+_Run = tuple[Draw, dict[str, np.ndarray], Check | None]
 _LOG = logging.getLogger("gazedrift")
 
 
@@ -99,16 +101,14 @@ def sample(
     with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
         if prior_only:
             return result(_from_priors(hierarchy, tables, effort, seed), {}, None)
+        # A learner's likelihood has ridges and rival peaks, which no polynomial follows.
+        # Nor does one follow GLAM's, which is cheap as it is.
+        direct = isinstance(likelihood, Remembering) or getattr(likelihood, "closed_form", False)
         try:
-            sampler = _Sampler(hierarchy, tables, seed, progress)
+            sampler = _Sampler(hierarchy, tables, bool(exact or direct), seed, progress)
         except TrialBeyondLimits as error:
             trial = data.describe_trial(error.row)
             raise LimitError(f"The sampler cannot start, because of {trial}. {error}") from None
-        # A learner's likelihood has ridges and rival peaks, which no polynomial follows.
-        # Nor does one follow GLAM's, which is cheap as it is.
-        exact = exact or getattr(likelihood, "closed_form", False)
-        if not (exact or isinstance(likelihood, Remembering)):
-            sampler.interpolate()
         posterior = result(*sampler.run(effort))
         if draws is None and not posterior.converged:
             _LOG.warning("The first run's diagnostics fell short, so a longer one follows.")
@@ -120,48 +120,51 @@ def sample(
 
 class _Sampler:
     def __init__(
-        self, hierarchy: Hierarchy, priors: GroupPriors, seed: int, progress: Progress | None
+        self,
+        hierarchy: Hierarchy,
+        priors: GroupPriors,
+        exact: bool,
+        seed: int,
+        progress: Progress | None,
     ) -> None:
         self._hierarchy, self._group, self._progress = hierarchy, len(priors.tables), progress
         self._seeds = np.random.default_rng(seed)
         self._structure, self._mode = approximation.near_the_mode(hierarchy, priors)
-        self._interpolation: Interpolation | None = None
+        exact |= hierarchy.from_effects.shape[1] > MOST_COORDINATES
+        self._interpolation = None if exact else Interpolation(hierarchy, self._seeds)
         self._polynomials: Polynomials | None = None
 
-    def interpolate(self) -> None:
-        """Fit polynomials around draws from the Gaussians, and then around draws from those."""
-        if self._hierarchy.from_effects.shape[1] <= MOST_COORDINATES:
-            self._interpolation = Interpolation(self._hierarchy, self._seeds)
-            for _ in range(2):
-                self._refine(self._unfolded(self._chains(self._interpolated, _PILOT, None)))
+    def run(self, effort: Effort) -> _Run:
+        if self._interpolation is not None:
+            with suppress(LimitError):  # stuck on a false feature of a polynomial
+                if found := self._run_interpolated(self._interpolation, effort):
+                    return found
+            _LOG.warning("The interpolation failed its check, so the true likelihood is used.")
+            self._interpolation = None
+        chains = self._chains(self._exact, effort, self._progress)
+        return self._unfolded(chains), chains.statistics, None
 
-    def run(self, effort: Effort) -> tuple[Draw, dict[str, np.ndarray], Check | None]:
+    def _run_interpolated(self, interpolation: Interpolation, effort: Effort) -> _Run | None:
+        """Fit polynomials around draws from the Gaussians, and then around draws from those."""
+
+        def refine(found: Draw) -> None:
+            self._polynomials = jax.device_put(interpolation.refined(np.vstack(found.coordinates)))
+
+        for _ in range(2 if self._polynomials is None else 0):
+            refine(self._unfolded(self._chains(self._interpolated, _PILOT, None)))
         for attempt in range(_ATTEMPTS):
-            if self._interpolation is None or self._polynomials is None:
-                break
+            assert self._polynomials is not None
             chains = self._chains(self._interpolated, effort, self._progress)
             found, group = (
                 self._unfolded(chains),
                 np.concatenate(chains.positions)[:, : self._group],
             )
-            check = self._interpolation.check(
-                self._polynomials, np.vstack(found.coordinates), group
-            )
+            check = interpolation.check(self._polynomials, np.vstack(found.coordinates), group)
             if check.passed:
                 return found, chains.statistics, check
             if attempt + 1 < _ATTEMPTS:
-                self._refine(found)
-            else:
-                _LOG.warning("The interpolation failed its check, so the true likelihood is used.")
-                self._interpolation = None
-        chains = self._chains(self._exact, effort, self._progress)
-        return self._unfolded(chains), chains.statistics, None
-
-    def _refine(self, found: Draw) -> None:
-        assert self._interpolation is not None
-        self._polynomials = jax.device_put(
-            self._interpolation.refined(np.vstack(found.coordinates))
-        )
+                refine(found)
+        return None
 
     def _chains(
         self, both: Callable[[Floats], Floats], effort: Effort, progress: Progress | None

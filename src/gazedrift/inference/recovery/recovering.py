@@ -72,7 +72,7 @@ def recover(
             else "subject" if people differ, unless a formula compares people; else None.
         people: Numbers of people to try, drawn with replacement from the design's.
         trials: Numbers of trials a person to try, taken from each one's own.
-        null: What to test against. By default theta = 1, w = 0 and bias = 0.
+        null: What to test against. By default no gaze bias, w = 0 and bias = 0.
         motor: How many ms people look at their choice, in the further studies with no gaze bias
             that are run if theta is estimated. None leaves those out.
         gaze: As for `simulate`, like `non_decision`.
