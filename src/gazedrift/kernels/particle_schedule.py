@@ -25,9 +25,9 @@ SIGMA, BIAS = 5, 6  # among the settings, after the dynamics
 _LAST_STEP = 8  # times shorter than the longest; more would make the estimate rougher
 _FEWEST_STEPS = 5
 _LONGEST_STEP = 300.0  # ms
-# In the last step, the best rival may change. A soft maximum of this width, in standard deviations,
-# allows for that: it leaves the least mean error against the three-option lattice.
-_LAST_SOFT = 0.66
+# The best rival may change within a step. Soft maxima of these widths, in standard deviations of
+# a step and of the last one, cancel the mean error that this leaves against the lattice.
+_SOFT, _LAST_SOFT = 0.17, 0.755
 
 
 class Walls(NamedTuple):
@@ -83,8 +83,9 @@ def fill(
     apart, together = _rates(settings, size)
     for k in range(len(table)):
         row = table[k]
-        row[BOUND], row[SOFT] = 1 - settings[COLLAPSE] * time * (1 - remaining[k]), soft
+        row[BOUND] = 1 - settings[COLLAPSE] * time * (1 - remaining[k])
         if k == 0:
+            row[SOFT] = math.hypot(soft, 1e-3)
             continue
         left, length = time * remaining[k - 1], time * (remaining[k - 1] - remaining[k])
         keep, keep_mean = _response(apart, length)[0], _response(together, length)[0]
@@ -97,6 +98,7 @@ def fill(
         row[NOISE_ALL] = (math.sqrt(added_mean) - row[NOISE]) * share
         # That of a Brownian bridge which crosses as often
         row[VARIANCE] = (1 - share) * added / keep + share * added_mean / max(keep_mean, 1e-3)
+        row[SOFT] = math.sqrt(soft**2 + _SOFT**2 * row[VARIANCE])
 
         later = left - length
         onward, onward_mean = _response(apart, later)[0], _response(together, later)[0]

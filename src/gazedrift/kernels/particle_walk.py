@@ -25,12 +25,12 @@ from gazedrift.kernels.particle_walls import (
     survival,
 )
 
-# What each step leaves on the tape, with a row per option; a cone has one wall, in row 0.
+# What each step leaves on the tape, with a row per option
 # END is where the particle would end without more noise, and AHEAD where the step would, unpushed.
 POSITION, END, AHEAD, AIM, DRAW, MOVE, SHIFT, GAP, BY_GAP, NEAR_GAP, NORMAL, NEAR_NORMAL = range(12)
 SLOTS = 12
-MISS, AIM_LENGTH, LENGTH, BY_LENGTH, NEAR_LENGTH, CHOSEN, BY_MISS = range(7)  # one row each
-NOTES = 7
+MISS, AIM_LENGTH, LENGTH, BY_LENGTH, NEAR_LENGTH, CHOSEN, BY_MISS, LEAD = range(8)  # a row each
+NOTES = 8
 _BY_POSITION, _BY_SHIFT, _BY_AIM, _BY_END, _BY_AHEAD, _SPARE = range(6)
 SCRATCH = 6
 POOL = 1 << 14  # normal draws to choose among
@@ -81,7 +81,7 @@ def forwards(
         for j in range(size):
             add(now[POSITION], j, row[at.NOISE] * load(now[MOVE], j) + row[at.NOISE_ALL] * total)
         _measure(row, walls, now, noted)
-        log_weight += _survive(row, walls, tape[k - 1], now, noted, slopes[k])
+        log_weight += _survive(row, tape[k - 1], now, noted, slopes[k])
     return log_weight
 
 
@@ -137,7 +137,13 @@ def _measure(row: Floats, walls: Walls, now: Floats, noted: Floats) -> None:
     position, length = now[POSITION], spread(walls.own)
     if walls.cone:
         lead, length = cone_lead(position, leader_of(position), row[at.SOFT], now[NORMAL])
-        store(now[GAP], 0, row[at.BOUND] - lead)
+        # The leader may change within a step. This is the runner-up's true gap; the rest are far.
+        top = spread(0.0)
+        for j in range(len(position)):
+            top += above(load(now[NORMAL], j), 0.0) * load(position, j)
+        for j in range(len(position)):
+            store(now[GAP], j, row[at.BOUND] - lead + 2 * (top - load(position, j)))
+        store(noted, LEAD, lead)
     else:
         flat_gaps(walls, position, row[at.BOUND], now[GAP])
     store(noted, LENGTH, length)
@@ -149,13 +155,16 @@ def _measure(row: Floats, walls: Walls, now: Floats, noted: Floats) -> None:
 def _measure_back(
     row: Floats, walls: Walls, now: Floats, noted: Floats, scratch: Floats, by_row: Floats
 ) -> None:
-    add(by_row, at.BOUND, summed(now[BY_GAP]))
+    by_gaps = summed(now[BY_GAP])
+    add(by_row, at.BOUND, by_gaps)
     if walls.cone:
+        for j in range(now.shape[1]):
+            by_top = above(load(now[NORMAL], j), 0.0) * by_gaps
+            add(scratch[_BY_POSITION], j, 2 * (by_top - load(now[BY_GAP], j)))
         _clear(scratch[_SPARE])
         by_soft = cone_lead_back(
-            now[POSITION], row[at.SOFT], now[NORMAL], row[at.BOUND] - load(now[GAP], 0),
-            0 - load(now[BY_GAP], 0), load(noted, BY_LENGTH), scratch[_SPARE],
-            scratch[_BY_POSITION],
+            now[POSITION], row[at.SOFT], now[NORMAL], load(noted, LEAD), 0 - by_gaps,
+            load(noted, BY_LENGTH), scratch[_SPARE], scratch[_BY_POSITION],
         )  # fmt: skip
         add(by_row, at.SOFT, by_soft)
     else:
@@ -163,14 +172,12 @@ def _measure_back(
 
 
 @inlined
-def _survive(
-    row: Floats, walls: Walls, earlier: Floats, now: Floats, noted: Floats, by_row: Floats
-) -> Lanes:
+def _survive(row: Floats, earlier: Floats, now: Floats, noted: Floats, by_row: Floats) -> Lanes:
     length, product, by_log_variance = load(noted, LENGTH), spread(1.0), spread(0.0)
     scale = 1 / lanes.sqrt(row[at.VARIANCE] * length)
-    for w in range(1 if walls.cone else now.shape[1]):
+    for w in range(now.shape[1]):
         before, after = load(earlier[GAP], w), load(now[GAP], w)
-        if lanes.largest(0 - above(before, 0.0) * after * scale * scale) < -16:
+        if lanes.largest(0 - above(before, 0.0) * after * scale * scale) < -12:
             continue
         chance, by_before, by_after = survival(before, after, scale)
         product = above(product * chance, 1e-250)

@@ -68,15 +68,11 @@ def cone_lead(position: Floats, option: Lanes, soft: float, normal: Floats) -> t
 
     That is the lead's gradient: 1 for the option, and minus its weight for each rival.
     """
-    own, best, rival = spread(0.0), spread(-np.inf), spread(0.0)
+    own, best = spread(0.0), spread(-np.inf)
     for j in range(len(position)):
         own = _if_is(option, j, load(position, j), own)
         value = _if_is(option, j, -np.inf, load(position, j))
-        best, rival = if_less(best, value, value, best), if_less(best, value, j, rival)
-    if soft == 0:
-        for j in range(len(position)):
-            store(normal, j, _if_is(option, j, 1.0, _if_is(rival, j, -1.0, 0.0)))
-        return own - best, spread(2.0)
+        best = if_less(best, value, value, best)
 
     total, squares, sharpness = spread(0.0), spread(0.0), 1 / soft
     for j in range(len(position)):
@@ -102,7 +98,7 @@ def cone_lead_back(
     by_position: Floats,
 ) -> Lanes:
     """Returns the derivative in `soft`. `by_normal` is used up."""
-    sharpness, mean = 1 / soft if soft else 0.0, spread(0.0)
+    sharpness, mean = 1 / soft, spread(0.0)
     for j in range(len(position)):
         weight = above(0 - load(normal, j), 0.0)
         store(by_normal, j, weight * (2 * weight * by_length - load(by_normal, j)))

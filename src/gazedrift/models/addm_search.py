@@ -157,8 +157,9 @@ def _of_variants(
         ),
         replace(theta, name="phi", start=0.8, at_low=TOO_FEW, at_high=TOO_FEW),
         Search(
-            "softness", 0.15, 1.0, 0.02, 2.0, needs="with three or more options",
-            link=Link("log", 0.2, 1.0),
+            "softness", 0.3, 2.0, 0.02, 2.0, needs="with three or more options",
+            at_high="So soft a rule is nearly best_vs_average. Fit that.",
+            link=Link("log", 0.3, 1.0),
         ),
         Search(
             "baseline", 0.6 * rate - d * mean * (1 + theta.start) / 2, 2 * rate + d * size,
