@@ -6,7 +6,7 @@ from common import Tables, estimates, part, ranking, run
 
 import gazedrift as gd
 
-SIZES = (9, 16)
+SIZES = {9: None, 16: 10}  # how many trials of each person, unless more are asked for
 NEXT = gd.ADDM(attention="both")
 MODELS: dict[str, gd.ADDM | gd.GLAM] = {
     "next": NEXT,
@@ -30,8 +30,8 @@ def main(people: int | None = None, trials: int | None = None) -> Tables:
     few = {"2": gd.datasets.krajbich2010(), "3": gd.datasets.krajbich2011()}
     small = {size: gd.fit(NEXT, part(data, people, trials)) for size, data in few.items()}
     tables, large, carried = {}, {}, {}
-    for size in SIZES:
-        data = part(snacks(size), people, trials)
+    for size, most in SIZES.items():
+        data = part(snacks(size), people, trials or most)
         fits = {name: gd.fit(model, data) for name, model in MODELS.items()}
         found = gd.compare(fits)
         errors = {name: fit.groups.get("loglik_error", [np.nan])[0] for name, fit in fits.items()}

@@ -95,7 +95,7 @@ def test_perceptual_choice(script, monkeypatch, data_folder):
 @pytest.mark.filterwarnings("ignore:The values are negative")
 def test_many_options(script, monkeypatch, data_folder):
     page = script("many_options")
-    monkeypatch.setattr(page, "SIZES", (9,))
+    monkeypatch.setattr(page, "SIZES", {9: None})
     monkeypatch.setattr(page, "MODELS", {x: page.MODELS[x] for x in ("next", "GLAM, seen")})
     tables = page.main(2, 10)
     carried = tables["Log-likelihood per trial, with parameters carried over"]["at 9"]
