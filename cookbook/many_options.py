@@ -6,7 +6,7 @@ from common import Tables, estimates, part, ranking, run
 
 import gazedrift as gd
 
-SIZES = {9: None, 16: 4}  # how many trials of each person, unless more are asked for
+SIZES = {9: None, 16: 20}  # how many trials of each person, unless more are asked for
 NEXT = gd.ADDM(attention="both")
 MODELS: dict[str, gd.ADDM | gd.GLAM] = {
     "next": NEXT,
