@@ -88,7 +88,7 @@ def test_perceptual_choice(script, monkeypatch, data_folder):
     ranked = page.main(2, 30)["Choices and response times with motor = 0"]
     loglik = ranked["loglik"]
     assert loglik["no gaze bias"] < loglik["plain"] < loglik["delay"]
-    assert loglik["plain"] < loglik["collapse"]
+    assert loglik["plain"] < loglik["collapse"] < loglik["delay, collapse"] + 0.02
     assert 100 < ranked["delay"]["delay"] < 1500
 
 

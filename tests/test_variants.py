@@ -218,3 +218,13 @@ def test_sampling_does_not_mind_the_units_of_a_bonus():
     posterior = gd.sample(member.model, data, fix=fix, draws=150, tune=100, chains=2, seed=1)
     fit = gd.fit(member.model, data, fix=fix).table.set_index("parameter").loc["bonus"]
     assert posterior.params["bonus"] == pytest.approx(fit["estimate"], abs=0.6 * fit["se"])
+
+
+def test_a_held_out_trial_that_is_impossible_is_named():
+    member = FAMILY["delay"]
+    data = simulated(member, 40, 1)
+    data = gd.read(data.to_table(), as_data([Case((5, 3), (0,), (20,), 0)]).to_table())
+    fits = {"plain": gd.fit(ADDM(), data), "delay": gd.fit(member.model, data)}
+    found = gd.compare(fits, cv="trials", folds=2, seed=1)
+    assert found.table.set_index("model")["held_out"]["delay"] == -np.inf
+    assert "impossible, since lapse came out as 0" in " ".join(found.notes)

@@ -176,11 +176,11 @@ def _of_variants(
         ),
         Search(
             "collapse", 0.1 / time.max(), rate / 2, 0.0, rate, at_high=TOO_FEW,
-            needs="of varied length", link=Link("log", 0.05 * rate, 1.0),
+            needs="of varied length", link=Link("log", 0.05 * rate, 1.0), spread=(0, rate / 4),
         ),
         Search(
             "delay", min(0.1 * typical, 0.5 * time.min()), typical / 2, 0.0, typical, at_high=late,
-            needs="of varied length", link=Link("log", 0.1 * typical, 1.0),
+            needs="of varied length", link=Link("log", 0.1 * typical, 1.0), spread=(0, typical / 2),
         ),
     ]  # fmt: skip
 

@@ -29,6 +29,9 @@ class DiffusionModel(Protocol):
     @property
     def method(self) -> Method: ...
 
+    @property
+    def parameters(self) -> tuple[str, ...]: ...
+
     def process(self, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Process: ...
 
     def log_guess(self, trials: TrialArrays) -> Floats: ...
@@ -49,14 +52,16 @@ class DiffusionLikelihood:
     through a callback. That is faster, and lets data sets of similar size share a compilation.
     """
 
-    starts = 1
-
     def __init__(self, model: DiffusionModel, trials: TrialArrays, finer: float = 1) -> None:
         self._model, self._trials, self._finer = model, trials, finer
         self._count = len(trials.choice)
         self._used = np.diff(trials.first) > 0
         self._padding = _padded_size(self._count) - self._count
-        self.jump = ROUGH if self.estimated.any() else 0.02  # where a trial changes lattice
+        estimated, delayed = self.estimated.any(), "delay" in model.parameters
+        # Sums jump where a trial changes lattice, and have kinks where a delay passes a switch.
+        self.jump = ROUGH if estimated or delayed else 0.02
+        # Each trial that a delay or a collapse leaves to the lapses can make a peak of its own.
+        self.starts = 6 if (delayed or model.method.collapsing) and not estimated else 1
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the caches: JAX would unpickle its arrays in single precision."""

@@ -105,6 +105,8 @@ class _Study:
 
     def error(self, by_trial: Floats) -> tuple[float, float]:
         """The standard error of the sum, and its degrees of freedom."""
+        if np.isinf(by_trial[self.counted]).any():
+            return np.nan, np.nan
         centred = by_trial[self.counted] - by_trial[self.counted].mean()
         if len(self.people) == 1:
             return float(np.linalg.norm(centred)), np.inf
@@ -114,9 +116,10 @@ class _Study:
 
     def t_test(self, scores: Scores, pair: Sequence[str], test: str) -> dict[str, Any]:
         better, worse = sorted(pair, key=lambda name: -scores[name].sum())
-        gains = scores[better] - scores[worse]
-        gain, (se, df) = gains.sum(), self.error(gains)
-        t = gain / se if se > 1e-9 else 0.0
+        with np.errstate(invalid="ignore"):  # both may hold a trial impossible
+            gains = scores[better] - scores[worse]
+            gain, (se, df) = gains.sum(), self.error(gains)
+        t = 0.0 if se <= 1e-9 else gain / se
         return {
             "model": better, "against": worse, "test": test, "difference": gain, "se": se,
             "statistic": t, "df": df, "p": 2 * stdtr(df, -t), "note": "",
@@ -174,7 +177,12 @@ def _by_folds(
     fits: dict[str, Fit], fold: Integers, client: Any, progress: Progress | None, notes: list[str]
 ) -> Scores:
     found = held_out.cross_validate(list(fits.values()), fold, client, progress)
-    for name, (_, failures) in zip(fits, found, strict=True):
+    for name, (logliks, failures) in zip(fits, found, strict=True):
+        if impossible := int(np.isneginf(logliks).sum()):
+            notes.append(
+                f"{name!r} holds {counted(impossible, 'held-out trial')} impossible, since lapse "
+                "came out as 0. Fix lapse above 0, or give it a prior, to compare it."
+            )
         if failures:
             notes.append(f"A search for {name!r} stopped short in {counted(failures, 'fold')}.")
     return {name: logliks for name, (logliks, _) in zip(fits, found, strict=True)}
