@@ -12,18 +12,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_hashable
 
+from gazedrift.data.contents import open_text as open_text
 from gazedrift.data.table import Table, column_key
 from gazedrift.errors import InputError
 
 Source = str | os.PathLike[str] | pd.DataFrame
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
-_NOT_TEXT = (".xlsx", ".xlsm", ".ods", ".mat", ".rds", ".rdata", ".parquet", ".edf", ".gz", ".zip")
+_NOT_TEXT = (".xlsx", ".xlsm", ".ods", ".mat", ".rds", ".rdata", ".parquet", ".edf", ".zip")
 
 
 def expanded(source: Source, folder: Path = Path()) -> list[Source]:
@@ -67,11 +67,7 @@ def open_table(source: Source, recognised: Callable[[list[str]], int]) -> Table:
 
 
 def _delimited(path: Path, recognised: Callable[[list[str]], int]) -> Table:
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    decoded = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings).best()
-    if decoded is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
-    text = io.StringIO(str(decoded), newline=None)
+    text = io.StringIO(open_text(path))
     candidates = [
         (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
         for number, line in enumerate(itertools.islice(text, _HEADER_WITHIN), start=1)

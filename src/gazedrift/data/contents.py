@@ -1,0 +1,54 @@
+"""A file's contents: within the limit of size, unpacked, and decoded if they are text."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import zlib
+from pathlib import Path
+
+import charset_normalizer
+
+from gazedrift.data import limits
+from gazedrift.errors import InputError
+
+_PACKED = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}  # R writes all three
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def open_text(path: str | os.PathLike[str]) -> str:
+    """The text of a file, which may be compressed. Every line ends with \\n alone."""
+    path = Path(path).expanduser()
+    return decoded(open_bytes(path), path)
+
+
+def open_bytes(path: Path) -> bytes:
+    try:
+        limits.require_size(path, path.stat().st_size)
+        with path.open("rb") as file:
+            raw = file.read() if path.is_file() else file.read(limits.MAX_BYTES + 1)  # a pipe
+    except OSError as error:
+        raise InputError(f"{path} cannot be opened: {error.strerror or error}.") from error
+    limits.require_size(path, len(raw))
+    unpack = next((opener for mark, opener in _PACKED.items() if raw.startswith(mark)), None)
+    if unpack is None:
+        return raw
+    try:
+        with unpack(io.BytesIO(raw)) as file:
+            limits.require_size(path, file.seek(limits.MAX_BYTES + 1))  # seeking keeps nothing
+            file.seek(0)
+            return file.read()
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"{path} is compressed, and damaged or incomplete: {error}.") from error
+
+
+def decoded(raw: bytes, path: Path) -> str:
+    found = charset_normalizer.from_bytes(
+        raw, cp_isolation=_ENCODINGS, threshold=1, enable_fallback=False
+    )
+    if not found:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
+    # Not the best score: a few symbols of UTF-8 score worse than their garbled Windows reading.
+    text = str(min(found, key=lambda match: _ENCODINGS.index(match.encoding)))
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
