@@ -15,6 +15,7 @@ import pandas as pd
 from gazedrift.data.data import TRIAL_KEYS
 from gazedrift.data.deadlines import DEADLINE
 from gazedrift.data.files import Source, expanded
+from gazedrift.data.mapping.tracker_keys import TRACKER_KEYS, checked_tracker_key
 from gazedrift.data.table import WHOLE, column_key
 from gazedrift.errors import InputError, unknown_name
 
@@ -25,7 +26,7 @@ COLUMNS = (*TRIAL_KEYS, "rt", "choice", *OF_FIXATIONS, DEADLINE)
 _TABLES = ("files", "trials", "ratings")
 _CODES = ("choice_codes", "gaze_codes")
 _SETTINGS = (*_TABLES, *_CODES, "item", "options", "keep", "time_unit", "max_gap", "deadline")
-KEYS = (*COLUMNS, "value", *_SETTINGS)
+KEYS = (*COLUMNS, "value", *_SETTINGS, *TRACKER_KEYS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +107,8 @@ def _checked(key: str, value: Any, folder: Path) -> Any:
         if not all(isinstance(each, str | os.PathLike | pd.DataFrame) for each in several):
             raise InputError(f"{key} takes a path, a pattern or a list of them, not {value!r}.")
         return [found for each in several for found in expanded(each, folder)]
+    if key in TRACKER_KEYS:
+        return checked_tracker_key(key, value)
     if key in _CODES:
         return _codes(key, value)
     if key == "options":

@@ -20,6 +20,9 @@ from gazedrift.data.readers import addm_toolbox, glam, krajbich2010, krajbich201
 from gazedrift.data.study import combine, interpret
 from gazedrift.data.table import Table
 from gazedrift.data.time_units import TimeUnit
+from gazedrift.data.trackers.export import Export
+from gazedrift.data.trackers.joining import join, tracked
+from gazedrift.data.trackers.opening import open_source
 from gazedrift.errors import InputError, listed
 
 
@@ -44,7 +47,8 @@ def read(
 
     Args:
         source: A path, a pattern such as "gazes/*.csv" or a DataFrame, with one row per fixation,
-            or a list of them. Or a mapping's TOML file that lists the files.
+            or a list of them. Or eye trackers' exports. Or a mapping's TOML file that lists the
+            files.
         *more: Further tables, for example one per person.
         mapping: What the columns and codes of any other layout mean, as a dict or a TOML file.
         time_unit: The unit of rt, duration and onset. Needed only when it is ambiguous.
@@ -64,13 +68,15 @@ def read(
     if max_gap is not None and not max_gap >= 0:
         raise InputError(f"max_gap must be 0 or more milliseconds, not {max_gap!r}.")
 
-    tables, entries = addm_toolbox.recognise(_opened(sources, ColumnMapping(entries)), entries)
+    tables, entries, notes = _opened(sources, entries, time_unit)
+    tables, entries = addm_toolbox.recognise(tables, entries)
     if entries.keys() <= {"files", "time_unit", "max_gap", "deadline"}:
         parts, filtered = [with_deadline(table, deadline) for table in tables.fixations], None
     else:
         prepare = partial(_prepared, deadline=deadline, entries=entries)
         parts, filtered = apply(ColumnMapping(entries), tables, prepare)
     data = clean(combine([interpret(_native(table), time_unit) for table in parts]), max_gap)
+    data.notes = (*notes, *data.notes)
     return filtered.record(data) if filtered else data
 
 
@@ -89,7 +95,11 @@ def _check_unit(time_unit: object) -> None:
         raise InputError(f"time_unit must be 'ms' or 's', not {time_unit!r}.")
 
 
-def _opened(sources: list[Source], mapping: ColumnMapping) -> Tables:
+def _opened(
+    sources: list[Source], entries: dict[str, Any], time_unit: TimeUnit
+) -> tuple[Tables, dict[str, Any], list[str]]:
+    """The tables, the mapping that is left to apply to them, and notes on trackers' exports."""
+    mapping = ColumnMapping(entries)
     beside = [mapping.tables("trials"), mapping.tables("ratings")]
     # A pattern such as *.csv also matches the tables that the mapping names.
     taken = {each.resolve() for part in beside for each in part if isinstance(each, Path)}
@@ -99,13 +109,23 @@ def _opened(sources: list[Source], mapping: ColumnMapping) -> Tables:
         raise InputError('There are no fixations to read. List them, as in files = "gazes/*.csv".')
     words = {*addm_toolbox.COLUMNS, *(mapping.words() if mapping.entries else ())}
 
-    def opened(source: Source) -> Table:
-        table = open_table(source, lambda names: max(_recognised(names), len(words & {*names})))
+    def recognised(names: list[str]) -> int:
+        return max(_recognised(names), len(words & {*names}))
+
+    def with_rows(table: Table) -> Table:
         if table.cells.empty and mapping.entries:
             raise InputError(f"{table.source} has a header but no rows.")
         return table
 
-    return Tables(*([opened(each) for each in part] for part in (files, *beside)))
+    opened = (open_source(each, mapping, recognised) for each in files)
+    gaze = [
+        tracked(each, mapping) if isinstance(each, Export) else with_rows(each) for each in opened
+    ]
+    trials, ratings = (
+        [with_rows(open_table(each, recognised)) for each in part] for part in beside
+    )
+    joined = join(gaze, trials, entries, time_unit)
+    return Tables(joined.fixations, joined.trials, ratings), joined.entries, joined.notes
 
 
 def _prepared(table: Table, deadline: float | str | None, entries: dict[str, Any]) -> Table:

@@ -1,0 +1,202 @@
+"""Turns exports and behaviour into the tables of fixations and trials that any mapping takes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.arrays import Floats, Integers
+from gazedrift.data.data import TRIAL_KEYS
+from gazedrift.data.mapping.arithmetic import Formula
+from gazedrift.data.mapping.columns import with_keys
+from gazedrift.data.mapping.joins import joined, stacked, trial_keys
+from gazedrift.data.mapping.settings import OF_FIXATIONS, ColumnMapping
+from gazedrift.data.mapping.tracker_keys import TRACKER_KEYS
+from gazedrift.data.table import Place, Table, column_key
+from gazedrift.data.trackers.description import WINDOW_KEYS, require_usable
+from gazedrift.data.trackers.dwells import MAX_LOST, MIN_DWELL, Repairs, dwells, one_eye
+from gazedrift.data.trackers.export import Export, moments
+from gazedrift.data.trackers.opening import FORMATS
+from gazedrift.data.trackers.pairing import numbered, paired
+from gazedrift.data.trackers.regions import Placed, judged, labelled
+from gazedrift.data.trackers.windows import next_starts, windows
+from gazedrift.errors import InputError, counted, listed
+
+_SHORTEST = 30  # ms; a usual delay, or time between trials, that is less must be in seconds
+
+
+class Tracked(NamedTuple):
+    """What is kept of an export while the others are read: no samples."""
+
+    source: str
+    looks: pd.DataFrame
+    windows: pd.DataFrame
+    columns: Table  # a row for each window
+    placed: Placed
+    repairs: Repairs
+    notes: tuple[str, ...]
+
+
+class Joined(NamedTuple):
+    fixations: list[Table]
+    trials: list[Table]
+    entries: dict[str, Any]  # the mapping that is left to apply
+    notes: list[str]
+
+
+def tracked(export: Export, mapping: ColumnMapping) -> Tracked:
+    entries = mapping.entries
+    require_usable(export, mapping)
+    if odd := [key for key in OF_FIXATIONS if key in entries and key != "gaze"]:
+        raise InputError(f"{export.source} is {export.kind}, so the mapping needs no {odd[0]}.")
+    if "start_time" in entries and (
+        "trials" not in entries or {*entries} & {*WINDOW_KEYS, "end_message"} != {"start_time"}
+    ):
+        raise InputError("start_time is a column of trials, and takes the place of all messages.")
+    repairs: Repairs = Counter()
+    found, columns = windows(export, mapping, repairs)
+    gaze = one_eye(export.gaze, entries.get("eye"), repairs)
+    gaze, placed = labelled(export, gaze.sort_values(["recording", "start"]), mapping)
+    if export.sampled:
+        thresholds = entries.get("max_lost", MAX_LOST), entries.get("min_dwell", MIN_DWELL)
+        gaze = dwells(gaze, *thresholds, repairs)
+    return Tracked(export.source, gaze, found, columns, placed, repairs, export.notes)
+
+
+def join(
+    files: Sequence[Tracked | Table], trials: list[Table], entries: dict[str, Any], unit: str | None
+) -> Joined:
+    """Ordinary tables pass through. `unit` is that of the behaviour's times, if it is stated."""
+    exports = [each for each in files if isinstance(each, Tracked)]
+    tables = [each for each in files if isinstance(each, Table)]
+    given = [key for key in TRACKER_KEYS if key in entries]
+    if tables and (exports or given):
+        advice = "Give behaviour as trials." if exports else f"Remove {listed(given)}."
+        raise InputError(f"{tables[0].source} is not {FORMATS}. {advice}")
+    if tables:
+        return Joined(tables, trials, entries, [])
+
+    mapping, source = ColumnMapping(entries), listed((each.source for each in exports), most=3)
+    notes = list(dict.fromkeys(note for each in exports for note in each.notes))
+    if "regions" not in entries and not any((each.looks["label"] != "").any() for each in exports):
+        raise InputError(f"{source} has no labels for gaze_codes to translate. Draw regions.")
+    if "regions" in entries:
+        notes += judged([each.placed for each in exports], entries["regions"], source)
+    behaviour, rows, paired_notes = _behaviour(exports, trials, mapping)
+    looks, found = _on_one_count(exports)
+    found = _timed(found.reindex(rows).reset_index(drop=True), behaviour, mapping)
+    repairs: Repairs = Counter()
+    for each in exports:
+        repairs += each.repairs
+    fixations = _fixations(source, looks, found, behaviour, 1000 if unit == "s" else 1, repairs)
+    notes += paired_notes
+    notes += [f"{what}: {counted(count, noun)}." for (what, noun), count in (+repairs).items()]
+
+    done = (*TRACKER_KEYS, *TRIAL_KEYS, "gaze")
+    rest = {key: value for key, value in entries.items() if key not in done}
+    if "regions" in entries:
+        named = {column_key(name): name for name in entries["regions"]}
+        codes = entries.get("gaze_codes", {})
+        rest["gaze_codes"] = codes if "other" in codes else named | codes
+    return Joined([fixations], [behaviour], rest | {"gaze": "gaze"}, notes)
+
+
+def _behaviour(
+    exports: list[Tracked], trials: list[Table], mapping: ColumnMapping
+) -> tuple[Table, Integers, list[str]]:
+    """A row per trial with the export's columns too, each row's window or -1, and notes."""
+    own = stacked([each.columns for each in exports])
+    if not trials:
+        return numbered(own), np.arange(len(own.cells)), []
+    keys = ("subject", "trial", "block")
+    needed = 2 if "trial" in mapping.entries and mapping.entries.get("pair_by") != "order" else 1
+    behaviour = stacked([with_keys(table, mapping, keys, needed) for table in trials])
+    if "block" in mapping.entries and not behaviour.has("block"):
+        raise behaviour.lacks(mapping.spellings("block")[0], "for the mapping's key block")
+    rows, notes = paired(own, behaviour, mapping)
+    behaviour = numbered(behaviour)
+    both = joined(behaviour, own, rows, {*map(str, behaviour.cells), *TRIAL_KEYS})
+    return replace(both, source=behaviour.source), rows, notes
+
+
+def _on_one_count(exports: list[Tracked]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The looks and windows of all files, with their recordings numbered on."""
+    looks, found, first = [], [], 0
+    for each in exports:
+        place = each.source + (", row " + each.looks["row"].astype(str))
+        looks.append(each.looks.assign(recording=each.looks["recording"] + first, place=place))
+        found.append(each.windows.assign(recording=each.windows["recording"] + first))
+        first += 1 + np.max([*each.looks["recording"], *each.windows["recording"]])
+    return pd.concat(looks, ignore_index=True), pd.concat(found, ignore_index=True)
+
+
+def _timed(found: pd.DataFrame, behaviour: Table, mapping: ColumnMapping) -> pd.DataFrame:
+    """Start each trial at its stimulus. One that has no start is left without gaze."""
+    entries = mapping.entries
+
+    def require_ms(key: str, times: Floats) -> None:
+        times = np.abs(times[np.isfinite(times) & (times != 0)])
+        limit = _SHORTEST if key == "start_time" else _SHORTEST / 6
+        if len(times) and np.median(times) < limit:
+            raise InputError(
+                f"{key} = {entries[key]!r} seems to be in seconds. It takes ms, so write "
+                f'{key} = "({entries[key]}) * 1000".'
+            )
+
+    if "start_time" in entries:
+        start = Formula(behaviour, "start_time", entries["start_time"]).numbers()
+        end = next_starts(found["recording"].to_numpy(), start)
+        require_ms("start_time", end - start)
+        found = found.assign(start=start, end=end)
+    if "stimulus_delay" in entries:
+        delay = Formula(behaviour, "stimulus_delay", entries["stimulus_delay"]).numbers()
+        require_ms("stimulus_delay", delay)
+        found = found.assign(start=found["start"] + delay)
+    return found.dropna()
+
+
+def _fixations(
+    source: str,
+    looks: pd.DataFrame,
+    found: pd.DataFrame,
+    behaviour: Table,
+    per_unit: int,
+    repairs: Repairs,
+) -> Table:
+    """The looks that fall in each window, timed from its stimulus. One may fall in two."""
+    start, end = found["start"].to_numpy(), found["end"].to_numpy()
+    reached = looks["end"].groupby(looks["recording"]).cummax()
+    first = np.searchsorted(
+        moments(looks["recording"], reached), moments(found["recording"], start), "right"
+    )
+    last = np.searchsorted(
+        moments(looks["recording"], looks["start"]), moments(found["recording"], end)
+    )
+    count = np.where(end > start, np.maximum(last - first, 0), 0)
+    if not count.any():
+        raise InputError(
+            f"{source} has no gaze in any trial. The trials start at {_span(found['start'])}, and "
+            f"the gaze at {_span(looks['start'])}. Check that they are on one clock."
+        )
+    window = np.repeat(np.arange(len(found)), count)
+    inside = looks.iloc[first[window] + np.arange(len(window)) - (np.cumsum(count) - count)[window]]
+    begin, until = inside["start"].to_numpy(), np.minimum(inside["end"].to_numpy(), end[window])
+    cut = (until < inside["end"].to_numpy() - 1e-6) & (inside["label"] != "").to_numpy()
+    repairs["Clipped to the end of the tracker's trial", "fixation"] += int(cut.sum())
+
+    keys = behaviour.cells[trial_keys(behaviour)].iloc[found.index[window]]
+    cells = keys.reset_index(drop=True).assign(
+        gaze=inside["label"].to_numpy(),
+        onset=(begin - start[window]).round(6) / per_unit,
+        duration=(until - begin).round(6) / per_unit,
+    )
+    headers = {str(name): str(name) for name in cells}
+    where = inside["place"].reset_index(drop=True)
+    return Table(source, cells, headers, None, {name: Place(name, where) for name in headers})
+
+
+def _span(times: pd.Series) -> str:
+    return f"{times.min():,.0f} to {times.max():,.0f} ms" if len(times) else "no time"

@@ -1,0 +1,77 @@
+"""Finds when each of the tracker's trials starts and ends."""
+
+import numpy as np
+import pandas as pd
+
+from gazedrift.data.mapping.settings import ColumnMapping
+from gazedrift.data.table import Table
+from gazedrift.data.trackers.description import WINDOW_KEYS, commonest_messages
+from gazedrift.data.trackers.dwells import Repairs
+from gazedrift.data.trackers.export import Export, changes, moments, picked
+from gazedrift.errors import InputError, listed
+
+
+def windows(export: Export, mapping: ColumnMapping, repairs: Repairs) -> tuple[pd.DataFrame, Table]:
+    """The recording, start and end of each trial, and the export's columns for it.
+
+    With start_time the behaviour has the trials, and these are the whole recordings.
+    """
+    entries = mapping.entries
+    if export.trialwise and (
+        odd := [key for key in (*WINDOW_KEYS, "end_message") if key in entries]
+    ):
+        raise InputError(
+            f"{export.source} is {export.kind}, which times each trial by itself, so remove "
+            f"{listed(odd)}. If the stimulus came after the trial's start, give stimulus_delay."
+        )
+    if export.trialwise or "start_time" in entries:
+        first = np.flatnonzero(changes(export.since["recording"]))
+        found = export.since.iloc[first].rename(columns={"time": "start"})
+        return found.assign(end=np.inf), picked(export.columns, first)
+
+    key = "start_message" if "start_message" in entries else "trial_message"
+    starts = _matching(export, mapping, key)
+    recording, start = starts["recording"].to_numpy(), starts["time"].to_numpy()
+    at = moments(recording, start)
+    end = next_starts(recording, start)
+    if "end_message" in entries:
+        ends = _matching(export, mapping, "end_message")
+        marks = np.append(moments(ends["recording"], ends["time"]), complex(-1))
+        following = marks[np.searchsorted(marks[:-1], at, side="right")]
+        ended = (following.real == recording) & (following.imag <= end)
+        repairs["Without an end_message, so ended by the response", "trial"] += int((~ended).sum())
+        end = np.where(ended, following.imag, end)
+
+    since = moments(export.since["recording"], export.since["time"])
+    columns = picked(export.columns, np.searchsorted(since, at, side="right") - 1)
+    if "trial_message" in entries:
+        numbers = _matching(export, mapping, "trial_message")
+        latest = np.searchsorted(moments(numbers["recording"], numbers["time"]), at, "right") - 1
+        named = (latest >= 0) & (numbers["recording"].to_numpy()[latest] == recording)
+        if not named.all():
+            raise InputError(
+                f"{export.source}: no trial_message comes before the trial that starts at "
+                f"{start[named.argmin()]:.0f} ms. It must come at or before the start_message."
+            )
+        number = numbers["number"].to_numpy()[latest]
+        columns = columns.derived("trial", number, entries["trial_message"].pattern)
+    return pd.DataFrame({"recording": recording, "start": start, "end": end}), columns
+
+
+def next_starts(recording: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """When the next trial of the same recording starts, in whatever order they are given."""
+    starts = pd.Series(start).sort_values()
+    following = starts.groupby(recording[starts.index]).shift(-1)
+    return following.sort_index().fillna(np.inf).to_numpy()
+
+
+def _matching(export: Export, mapping: ColumnMapping, key: str) -> pd.DataFrame:
+    pattern = mapping.entries[key]
+    found = [pattern.match(text) for text in export.messages["text"]]
+    if not any(found):
+        raise InputError(
+            f"{export.source} has no message that begins like {key} = '{pattern.pattern}'. "
+            f"{commonest_messages(export)}"
+        )
+    numbers = [match[min(pattern.groups, 1)] for match in found if match]
+    return export.messages[[bool(match) for match in found]].assign(number=numbers)
