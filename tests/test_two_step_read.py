@@ -105,7 +105,7 @@ def test_kools_file_lists_the_people_left_out(tmp_path):
     assert set(steps.excluded["subject"]) == {2}
     assert loglik(tmp_path / "groupdata.mat", everyone=True) == expected(clean)
     (tmp_path / "other.mat").write_text("not MATLAB's")
-    with pytest.raises(gd.InputError, match=r"groupdata.subdata"):
+    with pytest.raises(gd.InputError, match=r"other.mat cannot be read as a MAT file"):
         two_step.read(tmp_path / "other.mat")
 
 

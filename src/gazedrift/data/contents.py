@@ -43,6 +43,13 @@ def open_bytes(path: Path) -> bytes:
         raise InputError(f"{path} is compressed, and damaged or incomplete: {error}.") from error
 
 
+def as_utf8(raw: bytes, path: Path) -> bytes:
+    """Like `decoded`, with no copy of a large file that is plain ASCII already."""
+    if raw.isascii() and b"\0" not in raw:
+        return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
+    return decoded(raw, path).encode()
+
+
 def decoded(raw: bytes, path: Path) -> str:
     found = charset_normalizer.from_bytes(
         raw, cp_isolation=_ENCODINGS, threshold=1, enable_fallback=False

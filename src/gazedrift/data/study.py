@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Integers
+from gazedrift.arrays import Floats, Integers
+from gazedrift.data import limits
 from gazedrift.data.data import TRIAL_KEYS, VALUE, option_names, value_columns
 from gazedrift.data.deadlines import DEADLINE, in_milliseconds
+from gazedrift.data.runs import differs, first_rows, numbered
 from gazedrift.data.table import MISSING, ORDINAL, Table, column_key
 from gazedrift.data.time_units import to_milliseconds
 from gazedrift.errors import InputError, listed
@@ -29,43 +31,44 @@ class Study:
 def interpret(table: Table, time_unit: str | None) -> Study:
     values, options = value_columns(table.cells), option_names(table.cells)
     times = [column for column in ("rt", "duration", "onset") if table.has(column)]
-    rows = pd.DataFrame({key: key_names(table, key) for key in TRIAL_KEYS if table.has(key)})
-    keys = list(rows.columns)
-    if "block" in keys and not rows.drop_duplicates().duplicated(["subject", "trial"]).any():
+    limits.require_options(table.source, len(options))
+    read: dict[str, Any] = {key: key_names(table, key) for key in TRIAL_KEYS if table.has(key)}
+    keys, names = list(read), pd.DataFrame(read, copy=False)
+    owner = numbered(names)
+    if "block" in keys and not names.take(first_rows(owner)).duplicated(["subject", "trial"]).any():
         keys.remove("block")  # trial numbers run on, so it is only a covariate
-    owner = rows.groupby(keys, sort=False).ngroup().to_numpy()
 
-    rows["rt"] = table.numbers("rt")
-    rows["choice"] = _options(table, "choice", options)
+    read["rt"] = table.numbers("rt")
+    read["choice"] = _options(table, "choice", options)
     for column in (*values, *times[1:]):
-        rows[column] = table.numbers(column)
-    rows["gaze"] = _options(table, "gaze", options)
+        read[column] = table.numbers(column)
+    read["gaze"] = _options(table, "gaze", options)
     notes: list[str] = []
     if table.has(DEADLINE):
-        rows[DEADLINE], notes = in_milliseconds(table)
+        read[DEADLINE], notes = in_milliseconds(table)
     if table.has("attribute"):
-        rows["attribute"] = _attributes(table, options)
+        read["attribute"] = _attributes(table, options)
     if table.has("blank") and not table.has("onset"):
-        rows["blank"] = table.numbers("blank")
-        table.require(~(rows["blank"] < 0).to_numpy(), "blank", "is a negative time.")
-    others = [name for name in map(str, table.cells) if name not in rows and name != ORDINAL]
-    covariates = pd.DataFrame({name: covariate(table, name) for name in others}, rows.index)
-    rows = pd.concat([rows, covariates], axis="columns")
+        read["blank"] = table.numbers("blank")
+        table.require(~(read["blank"] < 0), "blank", "is a negative time.")
+    others = [name for name in map(str, table.cells) if name not in read and name != ORDINAL]
+    rows = pd.DataFrame(read | {name: covariate(table, name) for name in others}, copy=False)
 
     for column in ("rt", "duration"):
         table.require(~(rows[column] < 0).to_numpy(), column, "is a negative time.")
     for column in times[1:]:
         timed = rows[column].notna() | rows["gaze"].isna()
         table.require(timed.to_numpy(), column, "leaves a fixation without its time.")
-    for column in ("rt", "choice", *values, *[DEADLINE] * table.has(DEADLINE)):
-        require_constant(table, rows, owner, column)
+    require_constant(table, rows, owner, "rt", "choice", *values, *[DEADLINE] * table.has(DEADLINE))
     choice = rows["choice"].cat.codes.to_numpy()
     offered = rows[values].notna().to_numpy()[np.arange(len(rows)), choice]
     table.require(offered | (choice < 0), "choice", "was not on offer: its value is empty.")
 
     order = _order(table, rows, owner)
     notes += to_milliseconds(table, rows, owner, time_unit)
-    return Study(table.source, rows.iloc[order], owner[order], keys, notes)
+    study = Study(table.source, rows.iloc[order], owner[order], keys, [*table.notes, *notes])
+    limits.require_trials(study.source, study.rows, study.owner, keys)
+    return study
 
 
 def combine(studies: list[Study]) -> Study:
@@ -94,7 +97,7 @@ def combine(studies: list[Study]) -> Study:
             rows[key] = pd.Categorical(rows[key].astype(str))
     offsets = np.cumsum([0, *(study.owner[-1] + 1 for study in studies)])
     owner = np.concatenate([study.owner + at for study, at in zip(studies, offsets, strict=False)])
-    trials = rows[keys].iloc[np.unique(owner, return_index=True)[1]]
+    trials = rows[keys].iloc[first_rows(owner)]
     if (again := trials.duplicated().to_numpy()).any():
         study = studies[int(np.searchsorted(offsets, again.argmax(), side="right")) - 1]
         trial = ", ".join(f"{key} {name}" for key, name in trials[again].iloc[0].items())
@@ -142,7 +145,10 @@ def key_names(table: Table, column: str) -> "Integers | pd.Categorical[str]":
 def _options(table: Table, column: str, options: list[str]) -> "pd.Categorical[str]":
     codes, names = table.labels(column)
     known = dict.fromkeys(MISSING, -1) | {column_key(name): i for i, name in enumerate(options)}
-    found = np.array([known.get(column_key(name), -2) for name in names])[codes]
+    if not known.keys() >= set(map(column_key, names)):  # codes, which a Stata file may label
+        labels = table.value_labels.get(table.place(column).header, {})
+        names = [labels.get(name, name) for name in names]
+    found = np.array([known.get(column_key(name), -2) for name in names], np.int16)[codes]
     example = ",".join(f"CODE:{name}" for name in options[:3])
     table.require(
         found != -2,
@@ -168,9 +174,11 @@ def _attributes(table: Table, options: list[str]) -> "pd.Categorical[str]":
 
 def covariate(table: Table, column: str) -> Any:
     cells = table.cells[column]
-    if table.delimiter is None:
+    if table.delimiter is None or pd.api.types.is_bool_dtype(cells):
         return cells.array
     numbers, unreadable = table.parse(column)
+    if cells.dtype.kind == "f" and not unreadable.any() and (numbers % 1 > 0).any():
+        return numbers
     codes, texts = table.distinct(column)
     if unreadable.any() or texts.str.match(r"0\d").any() or np.isnan(numbers).all():
         return texts.mask(texts == "").array.take(codes)
@@ -179,10 +187,11 @@ def covariate(table: Table, column: str) -> Any:
     return numbers.astype(np.int64) if np.abs(numbers).max() < 2**53 else texts.array.take(codes)
 
 
-def require_constant(table: Table, rows: pd.DataFrame, owner: Integers, column: str) -> None:
-    codes = pd.factorize(rows[column])[0]
-    opening = np.unique(owner, return_index=True)[1][owner]
-    if (changed := codes != codes[opening]).any():
+def require_constant(table: Table, rows: pd.DataFrame, owner: Integers, *columns: str) -> None:
+    opening = first_rows(owner)[owner]
+    for column in columns:
+        if not (changed := differs(rows[column], opening)).any():
+            continue
         at = int(changed.argmax())
         blocks = [name for name in rows.columns if re.search("block|session|run", name, re.I)]
         other = [name for name in blocks if name != "block"]
@@ -200,7 +209,7 @@ def require_constant(table: Table, rows: pd.DataFrame, owner: Integers, column: 
         )
 
 
-def _order(table: Table, rows: pd.DataFrame, owner: Integers) -> Integers:
+def _order(table: Table, rows: pd.DataFrame, owner: Integers) -> Integers | slice:
     """Sort rows by trial and time."""
     if "onset" not in rows and not table.has(ORDINAL):
         resumed = np.r_[
@@ -214,10 +223,21 @@ def _order(table: Table, rows: pd.DataFrame, owner: Integers) -> Integers:
             "add a column named 'block'.",
         )
     if "onset" in rows:
-        return np.lexsort((rows["onset"], owner))
+        return _sorted(owner, rows["onset"].to_numpy())
     if table.has(ORDINAL):
         ordinal = table.numbers(ORDINAL)
-        repeated = pd.MultiIndex.from_arrays([owner, ordinal]).duplicated()
+        order = _sorted(owner, ordinal)
+        repeated = np.zeros(len(rows), bool)
+        repeated[order] = np.r_[
+            False, (np.diff(owner[order]) == 0) & (np.diff(ordinal[order]) == 0)
+        ]
         table.require(~repeated & ~np.isnan(ordinal), ORDINAL, "is no new number in its trial.")
-        return np.lexsort((ordinal, owner))
-    return np.arange(len(rows))
+        return order
+    return slice(None)
+
+
+def _sorted(owner: Integers, time: Floats) -> Integers | slice:
+    """Most tables are in order, and need neither sorting nor a copy."""
+    step = np.diff(owner)
+    in_order = ((step > 0) | ((step == 0) & (time[1:] >= time[:-1]))).all()
+    return slice(None) if in_order else np.lexsort((time, owner))

@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.errors import InputError, listed, unknown_name
@@ -19,6 +21,7 @@ WHOLE = r"^(-?\d+)[.,]0+$"  # 10.0 as a name is 10
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{mark}\d{{3}})+"
 _COMMA_DECIMAL = rf"[-+]?\d*,\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(mark='[.]')},\d+"
 _POINT_DECIMAL = rf"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(mark=',')}\.\d+"
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,782 may be a thousand times 1.782
 
 
@@ -44,6 +47,8 @@ class Table:
     headers: Mapping[str, str] = field(default_factory=dict)  # as written, for messages
     delimiter: str | None = None  # None if the cells came with their own types
     places: Mapping[str, Place] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # on what was chosen or left out in opening the file
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # Stata's
 
     def has(self, *columns: str) -> bool:
         return all(column in self.cells for column in columns)
@@ -105,7 +110,8 @@ class Table:
         """Raise an error about a row, or about the first of several."""
         at = wrong if isinstance(wrong, int) else int(np.argmax(wrong))
         cell = self.cells[column].iloc[at]
-        shown = "an empty cell" if pd.isna(cell) or not str(cell).strip() else repr(str(cell)[:60])
+        text = "" if pd.isna(cell) else str(cell).strip()
+        shown = repr(text[:60]) if text else "an empty cell"
         raise InputError(
             f"{self.row_names(column)[at]}, column {self.place(column).header!r}: {shown} {problem}"
         )
@@ -116,9 +122,7 @@ class Table:
 
     def distinct(self, column: str) -> tuple[Integers, "pd.Series[str]"]:
         """The column as codes into trimmed texts. An empty cell is the text ""."""
-        codes, found = pd.factorize(self.cells[column])
-        texts = pd.Series([*map(str, found), ""], dtype=str).str.strip()
-        return np.where(codes < 0, len(found), codes), texts
+        return _distinct(self.cells[column])
 
     def labels(self, column: str) -> tuple[Integers, list[str]]:
         """The column as codes into names, where 10 and 10.0 are one name but 007 and 7 are two."""
@@ -144,12 +148,17 @@ class Table:
         if pd.api.types.is_numeric_dtype(self.cells[column]):
             values = self.cells[column].to_numpy(float, na_value=np.nan)
             return values, np.isinf(values)
-        codes, texts = self.distinct(column)
+        cells = self.cells[column]
+        codes: Integers | slice = slice(None)
+        if cells.dtype == "str":  # converting every cell is quicker than finding the distinct ones
+            texts = cells
+        else:
+            codes, texts = _distinct(cells)
         values = _floats(texts)
-        doubtful = ~np.isfinite(values) & ~texts.str.lower().isin(MISSING).to_numpy()
-        if doubtful.any() or self.delimiter in (";", "\t"):
-            values = _floats(self._plain(texts))
-            doubtful = ~np.isfinite(values) & ~texts.str.lower().isin(MISSING).to_numpy()
+        doubtful = _unreadable(texts, values)
+        if doubtful.any() or (self.delimiter in (";", "\t") and _either(texts).any()):
+            values = _floats(self._plain(texts.fillna("").str.strip()))
+            doubtful = _unreadable(texts, values)
         return values[codes], (doubtful | _look_grouped(texts, values))[codes]
 
     def coded(self, column: str, meanings: Mapping[float, str]) -> "pd.Categorical[str]":
@@ -172,7 +181,8 @@ class Table:
     def _plain(self, texts: "pd.Series[str]") -> "pd.Series[str]":
         """Rewrite numbers with a decimal point and no grouping. Ambiguous ones become "?"."""
         texts = texts.str.replace("\N{MINUS SIGN}", "-")
-        texts = texts.str.replace(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))", "", regex=True)
+        if texts.str.contains(r"\d[^\d.,]\d{3}").any():  # the next pattern is slow
+            texts = texts.str.replace(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))", "", regex=True)
         mark = self._decimal_mark
         if mark is None:
             return texts.mask(texts.str.fullmatch(_EITHER), "?").str.replace(",", ".")
@@ -183,7 +193,9 @@ class Table:
     @cached_property
     def _decimal_mark(self) -> str | None:
         """The mark that the table's unambiguous numbers use, if they use one and agree."""
-        texts = pd.concat([self.distinct(column)[1] for column in self.cells.columns])
+        # A number that a file stores as a number says nothing about how its texts were typed.
+        written = self.cells.select_dtypes(exclude="number") if self.delimiter else self.cells
+        texts = pd.concat([self.distinct(column)[1] for column in written.columns])
         texts = texts[~texts.str.fullmatch(_EITHER)]
         comma, point = (
             texts.str.fullmatch(form).any() for form in (_COMMA_DECIMAL, _POINT_DECIMAL)
@@ -191,16 +203,60 @@ class Table:
         return None if comma == point else "," if comma else "."
 
 
+def filled(cells: pd.Series) -> Booleans:
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells.notna().to_numpy()
+    codes, texts = _distinct(cells)
+    return (texts != "").to_numpy()[codes]
+
+
+def _distinct(cells: pd.Series) -> tuple[Integers, "pd.Series[str]"]:
+    found: Any
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        # In order of appearance and without unused categories, as factorize would give them.
+        given = cells.cat.codes.to_numpy().astype(np.intp)
+        first = np.full(len(cells.cat.categories) + 1, len(given))
+        np.minimum.at(first, given, np.arange(len(given)))
+        used = np.argsort(first[:-1])[: np.count_nonzero(first[:-1] < len(given))]
+        place = np.full(len(cells.cat.categories) + 1, len(used))
+        place[used] = np.arange(len(used))
+        codes, found = place[given], cells.cat.categories[used]
+    else:
+        codes, found = pd.factorize(cells)
+        codes = np.where(codes < 0, len(found), codes)
+    texts = pd.Series(found if found.dtype == "str" else [*map(str, found)], dtype=str)
+    return codes, pd.concat([texts.str.strip(), pd.Series([""])], ignore_index=True)
+
+
+def _either(texts: "pd.Series[str]") -> "pd.Series[bool]":
+    return texts.str.fullmatch(rf"\s*{_EITHER}\s*")
+
+
+def _unreadable(texts: "pd.Series[str]", values: Floats) -> Booleans:
+    wrong = ~np.isfinite(values)
+    if wrong.any():
+        wrong[wrong] = ~texts[wrong].fillna("").str.strip().str.lower().isin(MISSING).to_numpy()
+    return wrong
+
+
 def _look_grouped(texts: "pd.Series[str]", values: Floats) -> Booleans:
     """Among 318 and 650, the 1.020 is hardly a decimal, whatever the other columns suggest."""
     fractional, whole = np.floor(values) < values, np.floor(values) == values
-    if not fractional.any() or not whole.any() or np.nanmax(np.abs(values)) >= 1000:
+    if (
+        not (fractional.any() and whole.any())
+        or np.nanmax(np.abs(values)) >= 1000
+        or not _either(texts[fractional]).all()
+    ):
         return np.zeros(len(values), bool)
-    far_below = 30 * np.median(np.abs(values[fractional])) < np.median(np.abs(values[whole]))
-    return fractional & (far_below and texts[fractional].str.fullmatch(_EITHER).all())
+    low, high = (np.median(np.abs(np.unique(values[part]))) for part in (fractional, whole))
+    return fractional & (30 * low < high)
 
 
 def _floats(texts: "pd.Series[str]") -> Floats:
     """Convert exactly, which `pd.to_numeric` does not, and give NaN for what is no number."""
-    readable = pd.to_numeric(texts, errors="coerce").notna()
-    return np.asarray(texts.where(readable, "nan").to_numpy(object), np.float64)
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(pa.array(texts).cast(pa.float64()))
+    texts = texts.str.strip()
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(pa.array(texts.mask(texts.isin(("", ".", "NA")))).cast(pa.float64()))
+    return np.asarray(pa.array(texts.where(texts.str.fullmatch(_NUMBER))).cast(pa.float64()))

@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Integers
+from gazedrift.arrays import Floats, Integers
+from gazedrift.data.runs import first_rows, numbered
 from gazedrift.data.shares import SHARES_ONLY
 from gazedrift.data.table import Table
 from gazedrift.errors import InputError, listed
@@ -22,13 +23,13 @@ def to_milliseconds(
     """Convert the times in `rows` in place, and return notes on what was inferred."""
     columns = [column for column in _SHORTEST if column in rows]
     if time_unit is None:
-        in_seconds = [column for column in columns if _in_seconds(rows[column], column)]
+        in_seconds = [column for column in columns if _in_seconds(rows[column].to_numpy(), column)]
         if SHARES_ONLY in rows:  # the durations are parts of rt, however long
             in_seconds = columns if "rt" in in_seconds else []
     else:
         in_seconds = columns if time_unit == "s" else []
     mixed = "duration" in in_seconds and "rt" not in in_seconds
-    if mixed and 1000 * _gaze_over_rt(rows, owner).median() > 2:
+    if mixed and 1000 * _median(_gaze_over_rt(rows, owner)) > 2:
         raise InputError(
             f"{table.source}: the times could be seconds or milliseconds (median rt "
             f"{rows['rt'].median():g}, median duration {rows['duration'].median():g}). "
@@ -39,14 +40,15 @@ def to_milliseconds(
         rows[column] = (rows[column] * 1000).round(9)
     if time_unit == "s" and rows["rt"].median() > _LONGEST_RT:
         raise InputError(f"{table.source}: in seconds, most trials would last over ten minutes.")
-    _require_consistent(table, rows, owner, check_units=time_unit is None)
+    share = _gaze_over_rt(rows, owner)
+    _require_consistent(table, rows, owner, share, check_units=time_unit is None)
 
     notes = []
     if in_seconds and time_unit is None:
         notes.append(f"{table.source}: {listed(in_seconds)} read as seconds, and converted to ms.")
-    if (covered := _gaze_over_rt(rows, owner).median()) < 0.15:
+    if _median_below(share, 0.15):
         notes.append(
-            f"{table.source}: fixations cover only {covered:.0%} of a typical trial. "
+            f"{table.source}: fixations cover only {_median(share):.0%} of a typical trial. "
             "Check that durations are not counted in samples or frames."
         )
     return notes
@@ -57,26 +59,40 @@ def has_blanks(rows: pd.DataFrame) -> bool:
     return "blank" in rows and "onset" not in rows
 
 
-def _in_seconds(times: pd.Series, column: str) -> bool:
+def _median(values: Floats) -> float:
+    return pd.Series(values).median()
+
+
+def _median_below(values: Floats, limit: float) -> bool:
+    """Counting is much quicker than a median, and nearly always settles it."""
+    half_below = np.count_nonzero(values < limit) >= np.count_nonzero(values >= limit)
+    return bool(half_below and _median(values) < limit)
+
+
+def _in_seconds(times: Floats, column: str) -> bool:
     times = times[times > 0]
-    low = times.median() < _SHORTEST[column] and (column != "onset" or times.max() < 1000)
+    low = _median_below(times, _SHORTEST[column]) and (column != "onset" or times.max() < 1000)
     return bool(low and (times % 1 != 0).any())
 
 
-def _gaze_over_rt(rows: pd.DataFrame, owner: Integers) -> pd.Series:
+def _gaze_over_rt(rows: pd.DataFrame, owner: Integers) -> Floats:
     """For each row, its trial's summed durations as a multiple of its response time."""
     total = np.bincount(owner, rows["duration"].fillna(0))[owner]
-    return np.where(total > 0, total, np.nan) / rows["rt"].where(rows["rt"] > 0)
+    return (np.where(total > 0, total, np.nan) / rows["rt"].where(rows["rt"] > 0)).to_numpy()
 
 
 def _require_consistent(
-    table: Table, rows: pd.DataFrame, owner: Integers, check_units: bool
+    table: Table, rows: pd.DataFrame, owner: Integers, share: Floats, check_units: bool
 ) -> None:
     """Look at the table as a whole and at each person, whose file may have been made otherwise."""
-    person = pd.factorize(rows["subject"])[0]
-    trials = np.bincount(person[np.unique(owner, return_index=True)[1]])
+    person = numbered(rows[["subject"]])
+    trials = np.bincount(person[first_rows(owner)])
     judged = (trials >= _ENOUGH)[person]
     for column in ("rt", "duration") if check_units else ():
+        times = rows[column].to_numpy()
+        short = np.bincount(person[(times > 0) & (times < _SHORTEST[column])], None, len(trials))
+        if not short.any() or (2 * short < np.bincount(person, times > 0)).all():
+            continue  # nobody's median can be too short
         typical = rows[column].where(rows[column] > 0).groupby(person).transform("median")
         table.require(
             ~(judged & (typical < _SHORTEST[column]).to_numpy()),
@@ -84,9 +100,11 @@ def _require_consistent(
             "is too short for milliseconds, like most of this person's times. "
             "Give everyone's times in one unit, or state it with time_unit (--time-unit).",
         )
-    late = (_gaze_over_rt(rows, owner) > 1.5).to_numpy()
+    late = share > 1.5
     if "onset" in rows:
-        late = (rows["onset"] >= rows["rt"]).groupby(owner).transform("all").to_numpy()
+        late = (np.bincount(owner, ~(rows["onset"] >= rows["rt"])) == 0)[owner]
+    if not late.any():
+        return
     mostly = judged & (np.bincount(person, late) > np.bincount(person) / 2)[person]
     table.require(
         ~(late & (mostly | (late.mean() > 0.5 and owner.max() > 0))),

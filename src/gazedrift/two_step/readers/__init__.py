@@ -71,8 +71,9 @@ def _opened(source: Source, mapping: dict[str, str], everyone: bool) -> Table:
     known = {*native.COLUMNS, *_SYNONYMS, *mapping}
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     if path and path.suffix.lower() == ".mat":
-        table = open_table(kool2016.open_groupdata(path, everyone), lambda header: 0)
-        return replace(table, source=str(path))
+        trials = kool2016.open_groupdata(path, everyone)
+        if trials is not None:
+            return replace(open_table(trials, lambda header: 0), source=str(path))
     return open_table(source, lambda header: len(known.intersection(header)))
 
 

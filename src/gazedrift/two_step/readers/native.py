@@ -80,7 +80,7 @@ def interpret(table: Table, missed: Sequence[str], time_unit: TimeUnit) -> Part:
     skipped = skipped.drop_duplicates() if table.has("gaze") else skipped
     position = pd.DataFrame({"row": owner}, real.cells.index).reindex(table.cells.index)
     trials = rows.iloc[opening].reset_index(drop=True)
-    return Part(table.source, trials, fixations, position, skipped, [*notes, *more])
+    return Part(table.source, trials, fixations, position, skipped, [*table.notes, *notes, *more])
 
 
 def _practice(table: Table) -> Booleans:

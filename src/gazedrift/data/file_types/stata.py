@@ -1,0 +1,25 @@
+"""Stata's dta. A column with value labels keeps its codes, which layouts and mappings name."""
+
+import io
+from pathlib import Path
+
+import pandas as pd
+
+from gazedrift.data import limits
+from gazedrift.data.file_types import Found, Recognised
+
+KIND = "a Stata file"
+
+
+def tables(raw: bytes, path: Path, recognised: Recognised) -> list[Found]:
+    cells = pd.read_stata(io.BytesIO(raw), convert_categoricals=False)
+    limits.require_shape(path, *cells.shape)
+    try:
+        labelled = pd.read_stata(io.BytesIO(raw), order_categoricals=False)
+    except ValueError:  # two codes share a label
+        return [Found(cells)]
+    labels = {}
+    for name in labelled.select_dtypes("category"):
+        codes = cells[name].dropna().drop_duplicates()
+        labels[str(name)] = {f"{code:g}": str(labelled[name][row]) for row, code in codes.items()}
+    return [Found(cells, value_labels=labels)]
