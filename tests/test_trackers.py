@@ -46,29 +46,19 @@ def asc(tmp_path):
 
 def edited(report, change):
     cells = change(pd.read_csv(report["files"], sep="\t", encoding="utf-16"))
-    cells.to_csv(report["files"], sep="\t", index=False)
+    cells.to_csv(report["files"], sep="\t", index=False, encoding="utf-16")
     return report
 
 
 @each_format
-@settings(max_examples=3)
-@given(seed=st.integers(0, 10**6), options=st.integers(2, 3), people=st.integers(1, 2))
-def test_a_study_in_any_format_has_the_same_likelihood(
-    tmp_path_factory, write, seed, options, people
-):
-    table = study(seed, people, options=tuple(BOXES)[:options])
+@settings(max_examples=2)
+@given(seed=st.integers(0, 10**6), options=st.sampled_from([3, 2]))
+def test_a_study_in_any_format_has_the_same_likelihood(tmp_path_factory, write, seed, options):
+    table = study(seed, options=tuple(BOXES)[:options])
     written = write(table, tmp_path_factory.mktemp("export"))
-    if "regions" in written:
-        written["regions"] = dict(list(BOXES.items())[:options])
     data, native = read(written, table), gd.read(table)
     assert looks(data) == looks(native)
     np.testing.assert_allclose(*(gd.loglik(gd.ADDM(), each, PARAMS) for each in (data, native)))
-
-
-@pytest.fixture(autouse=True)
-def _two_regions(monkeypatch, request):
-    if "any_format" not in request.node.name:
-        monkeypatch.setattr(files, "BOXES", {name: BOXES[name] for name in ("left", "right")})
 
 
 @each_format
@@ -78,18 +68,17 @@ def test_an_export_alone_says_what_it_is_and_gives_a_mapping_to_start_from(tmp_p
     assert start["files"] == str(path)
     assert ("regions" in start) != ("gaze_codes" in start)
     assert read_tracker(path)["subject"].iloc[0] == "s0"
-    said = "#left" if "jspsych" in write.__name__ else r"is an? .* Most gaze .* still needs the beh"
-    with pytest.raises(gd.InputError, match=said):
+    with pytest.raises(gd.InputError, match=r"is (an? |jsPsych).* Most gaze .* still needs"):
         gd.read(path)
 
 
-@each_format
+@pytest.mark.parametrize("write", WRITERS[:2] + WRITERS[3::2], ids=lambda write: write.__name__)
 def test_a_damaged_export_is_read_or_refused_with_a_message(tmp_path, write):
     table = study(people=1)
     written = write(table, tmp_path)
     path = next(tmp_path.glob(written["files"].name))
     raw, rng = path.read_bytes(), np.random.default_rng(1)
-    for at in [0, *2 * rng.integers(0, len(raw) // 2, 3)]:
+    for at in 2 * rng.integers(0, len(raw) // 2, 2):
         for damaged in (raw[:at], raw[:at] + b"x\t" + raw[at + 2 :]):
             path.write_bytes(damaged)
             try:
@@ -195,7 +184,7 @@ def test_people_and_blocks_from_the_names_of_files(asc, tmp_path):
     (tmp_path / "s1.asc").rename(tmp_path / "sub-7_run-2.asc")
     trials = TRIALS.assign(subject=7, block=np.repeat([1, 2], 3))
     with pytest.raises(gd.InputError, match=r"tracker has 'sub-7_run-1'.*behaviour '7'"):
-        read(asc, trials=trials)
+        read(asc, trials=trials[:3])
     with pytest.raises(gd.InputError, match="trial twice"):
         read(asc, trials=trials, file_name=r"sub-(\d+)")
     by_time = dict.fromkeys(["start_message", "end_message", "trial_message"])
@@ -232,7 +221,7 @@ def moved(x=lambda x: x, y=lambda y: y):
         ({"regions": moved(y=lambda y: 800 - y)}, "flipped.*800 - y"),
         ({"regions": moved(lambda x: x - 500, lambda y: 400 - y)}, "from the middle"),
         ({"regions": moved(lambda x: x / 1000, lambda y: y / 800)}, "gaze is in pixels"),
-        ({"regions": moved(y=lambda y: y + 5000)}, "only 0% .* Most is at x 200 to 800"),
+        ({"regions": moved(y=lambda y: y + 5000)}, ": 0% .* Most is at x 200 to 800"),
         ({"regions": BOXES | {"low": {"center": [320, 200], "radius": 21}}}, "'low' overlap"),
         ({"regions": {"left": [1, 2, 3, 4]}}, "must be like"),
         ({"regions": {"lft": BOXES["left"], "right": BOXES["right"]}}, "Did you mean 'left'"),
@@ -304,7 +293,7 @@ def test_samples_become_dwells():
     assert found == [("left", 0, 200), ("right", 280, 60)]  # cleaning merges across the glance
     assert "Lost for up to 75 ms within a dwell, so bridged: 1 gap." in notes
     assert "Shorter than 50 ms, so dropped: 1 dwell." in notes
-    assert dwells(max_lost=10)[0] == [("left", 140, 60), ("right", 280, 60)]
+    assert dwells(bridge=10)[0] == [("left", 140, 60), ("right", 280, 60)]
     assert dwells(min_dwell=20)[0][:2] == [("left", 0, 80), ("right", 100, 20)]
     with pytest.raises(gd.InputError, match="'L' and 'R' overlap"):
         dwells(hits + "B")

@@ -32,6 +32,10 @@ def study(seed=0, people=2, trials=3, options=("left", "right")):
     return pd.DataFrame(rows)
 
 
+def _boxes(table):
+    return {name: box for name, box in BOXES.items() if f"value_{name}" in table}
+
+
 def behaviour(table):
     trials = table.drop(columns=["gaze", "duration", "onset"]).drop_duplicates()
     length = trials["rt"] + DELAY + AFTER + 1000
@@ -99,7 +103,7 @@ def asc(table, folder, events=True):
         "start_message": "items_on",
         "end_message": "response",
         "trial_message": r"TRIALID (\d+)",
-        "regions": BOXES,
+        "regions": _boxes(table),
     }
 
 
@@ -139,7 +143,7 @@ def gazepoint(table, folder):
     for subject, own in rows.items():
         pd.DataFrame(own).to_csv(folder / f"{subject}_all_gaze.csv", index=False)
     files = folder / "*_all_gaze.csv"
-    return {"files": files, "start_time": "shown", "regions": BOXES, "screen": SCREEN}
+    return {"files": files, "start_time": "shown", "regions": _boxes(table), "screen": SCREEN}
 
 
 def _screens(table):
@@ -158,8 +162,7 @@ def _screens(table):
 
 
 def _codes(table):
-    options = [name.removeprefix("value_") for name in table if name.startswith("value_")]
-    return {"gaze_codes": {f"#{name}": name for name in options}, "stimulus_delay": DELAY}
+    return {"gaze_codes": {f"#{name}": name for name in _boxes(table)}, "stimulus_delay": DELAY}
 
 
 def jspsych(table, folder):

@@ -9,7 +9,7 @@ from gazedrift.errors import InputError, listed
 
 _PATTERNS = ("start_message", "end_message", "trial_message", "file_name")
 _TIMES = ("start_time", "stimulus_delay")
-_THRESHOLDS = ("max_lost", "min_dwell")
+_THRESHOLDS = ("bridge", "min_dwell")
 _CHOICES = {
     "eye": ("left", "right"),
     "pair_by": ("number", "order"),

@@ -3,11 +3,14 @@
 import json
 import re
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from gazedrift.data.data import VALUE
 from gazedrift.data.mapping.settings import ColumnMapping
+from gazedrift.data.table import column_key
 from gazedrift.data.trackers.export import SEVERAL, Export, texts
 from gazedrift.errors import InputError, counted, listed
 
@@ -26,6 +29,8 @@ def require_usable(export: Export, mapping: ColumnMapping) -> None:
         needs.append("when each trial starts (start_message or start_time)")
     if entries.keys().isdisjoint({"regions", "gaze_codes"}) and not labels(export):
         needs.append("where the options were (regions)")
+    elif not entries and not all(export.columns.has(column_key(VALUE + n)) for n in labels(export)):
+        needs.append("which option each label is (gaze_codes)")
     if needs:
         raise InputError(
             f"{holdings(export)} The mapping still needs {listed(needs)}. "
@@ -89,39 +94,39 @@ def commonest_messages(export: Export) -> str:
 def starter(export: Export) -> str:
     lines = [f"# {line}" for line in textwrap.wrap(holdings(export), 98)]
     lines += [
-        "# Replace the words in CAPITALS.",
-        f"files = {_quoted(export.source)}",
-        'trials = "BEHAVIOUR.csv"  # one row per trial; remove it if the export has the behaviour',
-        'subject = "SUBJECT_COLUMN"',
-        'trial = "TRIAL_COLUMN"',
-        'rt = "RT_COLUMN"',
-        'choice = "CHOICE_COLUMN"',
-        'choice_codes = { LEFT_CODE = "left", RIGHT_CODE = "right" }',
-        'value = "VALUE_COLUMN_{option}"  # as in rating_left and rating_right',
+        '# Replace every "?".',
+        f"files = {_quoted(Path(export.source).resolve().as_posix())}",
+        'trials = "?"  # the file with one row per trial; remove this if the export has the behaviour',
+        'subject = "?"  # these four are columns of the behaviour',
+        'trial = "?"',
+        'rt = "?"',
+        'choice = "?"',
+        'choice_codes = "?"  # such as { f = "left", j = "right" }',
+        'value = "?"  # such as "rating_{option}", for rating_left and rating_right',
     ]
     if export.trialwise:
         lines.append("# stimulus_delay = 500  # if the stimulus came so many ms into the recording")
     elif len(export.messages):
-        lines.append("start_message = 'MESSAGE'  # how the message at the stimulus's onset begins")
+        lines.append('start_message = "?"  # how the message at the onset of the stimulus begins')
         numbered = export.messages["text"].astype(str).str.match(r"TRIALID \d").any()
         lines.append(
             f"{'# ' * (not numbered)}trial_message = 'TRIALID (\\d+)'  # the trial's number"
         )
     else:
-        lines.append('start_time = "ONSET_COLUMN"  # in the behaviour: ms on the tracker\'s clock')
+        lines.append('start_time = "?"  # a behaviour column: ms on the tracker\'s clock')
     lines.append(
         '# pair_by = "order"  # if the tracker and the behaviour number trials differently'
     )
     if found := labels(export):
         lines += ["", '[gaze_codes]  # each label\'s option, such as "left", or "" for none']
-        lines += [f'{_quoted(label)} = "OPTION"' for label in found[:50]]
+        lines += [f'{_quoted(label)} = "?"' for label in found[:50]]
     else:
         unit = "shares of the screen" if export.fractions else "pixels"
         lines += [
             "",
             f"[regions]  # in {unit}, from the top left; or {{ center = [X, Y], radius = R }}",
-            'left = { x = ["FROM", "TO"], y = ["FROM", "TO"] }',
-            'right = { x = ["FROM", "TO"], y = ["FROM", "TO"] }',
+            'left = { x = ["?", "?"], y = ["?", "?"] }',
+            'right = { x = ["?", "?"], y = ["?", "?"] }',
         ]
     return "\n".join(lines) + "\n"
 

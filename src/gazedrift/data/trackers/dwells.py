@@ -7,7 +7,7 @@ import pandas as pd
 
 from gazedrift.data.trackers.export import changes
 
-MAX_LOST = 75.0  # ms: shorter than a blink
+BRIDGE = 75.0  # ms: shorter than a blink
 MIN_DWELL = 50.0
 _INSTANT = 1e-6
 Repairs = Counter[tuple[str, str]]  # what was done, and to what kind of thing
@@ -28,18 +28,18 @@ def one_eye(gaze: pd.DataFrame, wanted: str | None, repairs: Repairs) -> pd.Data
 
 
 def dwells(
-    samples: pd.DataFrame, max_lost: float, min_dwell: float, repairs: Repairs
+    samples: pd.DataFrame, bridge: float, min_dwell: float, repairs: Repairs
 ) -> pd.DataFrame:
     """Runs of samples on one region. Those in order of time, and none on no region."""
     samples = samples[samples["x"].notna() & samples["y"].notna() | (samples["label"] != "")]
     start, end = samples["start"].to_numpy(), samples["end"].to_numpy()
     lost = start - np.roll(end, 1)
-    opens = changes(samples["recording"], samples["label"]) | (lost > max_lost + _INSTANT)
+    opens = changes(samples["recording"], samples["label"]) | (lost > bridge + _INSTANT)
     looking = (samples["label"] != "").to_numpy()
     bridged = int((~opens & looking & (lost > _INSTANT)).sum())
     found = samples[opens].assign(end=end[np.roll(opens, -1)])[looking[opens]]
     short = found["end"] - found["start"] < min_dwell - _INSTANT
     repairs["Made from samples", "dwell"] += int((~short).sum())
-    repairs[f"Lost for up to {max_lost:g} ms within a dwell, so bridged", "gap"] += bridged
+    repairs[f"Lost for up to {bridge:g} ms within a dwell, so bridged", "gap"] += bridged
     repairs[f"Shorter than {min_dwell:g} ms, so dropped", "dwell"] += int(short.sum())
     return found[~short]

@@ -17,7 +17,7 @@ from gazedrift.data.mapping.settings import OF_FIXATIONS, ColumnMapping
 from gazedrift.data.mapping.tracker_keys import TRACKER_KEYS
 from gazedrift.data.table import Place, Table, column_key
 from gazedrift.data.trackers.description import WINDOW_KEYS, require_usable
-from gazedrift.data.trackers.dwells import MAX_LOST, MIN_DWELL, Repairs, dwells, one_eye
+from gazedrift.data.trackers.dwells import BRIDGE, MIN_DWELL, Repairs, dwells, one_eye
 from gazedrift.data.trackers.export import Export, moments
 from gazedrift.data.trackers.opening import FORMATS
 from gazedrift.data.trackers.pairing import numbered, paired
@@ -61,9 +61,10 @@ def tracked(export: Export, mapping: ColumnMapping) -> Tracked:
     gaze = one_eye(export.gaze, entries.get("eye"), repairs)
     gaze, placed = labelled(export, gaze.sort_values(["recording", "start"]), mapping)
     if export.sampled:
-        thresholds = entries.get("max_lost", MAX_LOST), entries.get("min_dwell", MIN_DWELL)
+        thresholds = entries.get("bridge", BRIDGE), entries.get("min_dwell", MIN_DWELL)
         gaze = dwells(gaze, *thresholds, repairs)
-    return Tracked(export.source, gaze, found, columns, placed, repairs, export.notes)
+    notes = (*export.columns.notes, *export.notes)
+    return Tracked(export.source, gaze, found, columns, placed, repairs, notes)
 
 
 def join(

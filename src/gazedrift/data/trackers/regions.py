@@ -47,9 +47,7 @@ def labelled(
 
 def _single(export: Export, label: str, codes: Mapping[str, str]) -> str:
     """Of areas hit at once, only one may stand for an option. The rest may be backgrounds."""
-    if SEVERAL not in label or column_key(label) in codes:
-        return label
-    names = label.split(SEVERAL)
+    names = [label] if column_key(label) in codes else label.split(SEVERAL)
     meant = {codes.get(column_key(name), codes.get("other", name)): name for name in names}
     meant.pop("", None)
     if len(meant) > 1:
@@ -73,13 +71,15 @@ def judged(placed: Sequence[Placed], regions: Mapping[str, Shape], source: str) 
         return float(time[inside].sum() / time.sum())
 
     found = share(x, y)
-    if found >= _FEW:
-        unseen = [repr(name) for name in regions if not (gaze["label"] == name).any()]
-        return [f"Hardly any gaze is in the region {listed(unseen, 'or')}."] if unseen else []
+    unseen = [name for name in regions if not (gaze["label"] == name).any()]
+    if found >= _FEW and not unseen:
+        return []
     screen = Counter(each.screen for each in placed).most_common(1)[0][0]
     slips = {advice: share(*moved) for advice, moved in _slips(x, y, screen).items()}
     best = max(slips, key=lambda advice: slips[advice], default="")
-    explained = bool(best) and slips[best] > max(_PLAUSIBLE, 4 * found)
+    explained = bool(best) and slips[best] > max(_PLAUSIBLE, (1.4 if unseen else 4) * found)
+    # A region left of or above the screen was drawn around the middle, and others may hit by luck.
+    off_screen = any(min(regions[n].x[1], regions[n].y[1]) + regions[n].radius <= 0 for n in unseen)
     small = max(shape.extent for shape in regions.values()) <= 2
     if small != (np.median(np.abs(x)) <= 2):
         advice = (
@@ -92,11 +92,12 @@ def judged(placed: Sequence[Placed], regions: Mapping[str, Shape], source: str) 
         advice = f"{slips[best]:.0%} would be if {best}"
     else:
         advice = "Check that they count from the top left of the screen, with y downwards."
+    empty = f", and none in {listed(map(repr, unseen), 'or')}" if unseen else ""
     said = (
-        f"{source}: only {found:.0%} of the gaze is in a region. Most is at {gaze_range(gaze)}. "
+        f"{source}: {found:.0%} of the gaze is in a region{empty}. Most is at {gaze_range(gaze)}. "
         f"{advice}"
     )
-    if found < _HARDLY or explained:
+    if found < _HARDLY or explained or off_screen:
         raise InputError(said)
     return [said]
 
