@@ -96,7 +96,7 @@ def starter(export: Export) -> str:
     lines += [
         '# Replace every "?".',
         f"files = {_quoted(Path(export.source).resolve().as_posix())}",
-        'trials = "?"  # the file with one row per trial; remove this if the export has the behaviour',
+        'trials = "?"  # the file with one row per trial, unless the export has the behaviour',
         'subject = "?"  # these four are columns of the behaviour',
         'trial = "?"',
         'rt = "?"',

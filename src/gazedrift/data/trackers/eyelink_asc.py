@@ -29,7 +29,8 @@ def recognises(text: str) -> bool:
 
 def to_export(source: str, text: str) -> Export:
     text = "\n" + text
-    fixations, said, blocks, begun, notes = [], [], [], set(), []
+    fixations, said, begun, notes = [], [], set(), []
+    blocks: list[tuple[int, str]] = []
     row = at = 0
     for event in _EVENT.finditer(text):
         row, at = row + text.count("\n", at, event.start(1)), event.start(1)

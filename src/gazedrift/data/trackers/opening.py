@@ -71,7 +71,7 @@ def open_source(
         text = open_text(path)
         if eyelink_asc.recognises(text):
             return _named(eyelink_asc.to_export(str(path), text), source, mapping)
-        if webgazer.DATA in text:
+        if re.search(f"(?i){webgazer.DATA}", text):
             table = webgazer.to_table(str(path), text)
     if table is None:
         table = open_table(source, lambda names: max(recognised(names), len(_COLUMNS & {*names})))
@@ -94,7 +94,7 @@ def _is_free_text(path: Path) -> bool:
             head = file.readline(_HEAD)
     except OSError:
         return False
-    of_jspsych = path.suffix.lower() == ".csv" and webgazer.DATA.encode() in head
+    of_jspsych = path.suffix.lower() == ".csv" and webgazer.DATA.encode() in head.lower()
     return of_jspsych or head.startswith((b"** CONVERTED", b"[{"))
 
 
