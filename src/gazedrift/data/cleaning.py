@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats, Integers
-from gazedrift.data.data import Data, value_columns
+from gazedrift.data.data import VALUE, Data, value_columns
 from gazedrift.data.deadlines import censor
 from gazedrift.data.recording import pop_seed
+from gazedrift.data.runs import differs
 from gazedrift.data.study import Study
 from gazedrift.data.time_units import has_blanks
 from gazedrift.errors import InputError, counted, listed
@@ -33,7 +34,8 @@ def clean(study: Study, max_gap: float | None) -> Data:
     opens = np.diff(owner, prepend=-1) != 0
     opening = np.flatnonzero(opens)
     rows, censored, notes = censor(study.rows, opens)
-    per_fixation = [column for column in rows if _varies(rows, str(column), opening[owner])]
+    own_opening = opening[owner]
+    per_fixation = [column for column in rows if _varies(rows, str(column), own_opening)]
     trials = rows.drop(columns=per_fixation).iloc[opening].reset_index(drop=True)
     offered = trials[value_columns(trials)].notna().to_numpy()
 
@@ -109,8 +111,8 @@ def _varies(rows: pd.DataFrame, column: str, opening: Integers) -> bool:
         column == "blank" and has_blanks(rows)
     ):
         return True
-    codes = pd.factorize(rows[column])[0]
-    return bool((codes != codes[opening]).any())
+    checked = column in ("subject", "trial", "rt", "choice") or column.startswith(VALUE)
+    return not checked and bool(differs(rows[column], opening).any())
 
 
 def _onsets(rows: pd.DataFrame, owner: Integers, duration: Floats) -> Floats:
@@ -127,12 +129,15 @@ def _clip(
     """Keep fixations within their trial, and count no moment twice."""
     begin, end = np.maximum(begin, 0), np.fmin(end, rt)
     continues = owner[1:] == owner[:-1]
-    run = np.cumsum(np.r_[True, ~continues | (gaze[1:] != gaze[:-1])])[: len(gaze)]
-    following = np.minimum(np.searchsorted(run, run, side="right"), len(run) - 1)
-    interrupted = (run[following] > run) & (owner[following] == owner)
+    if not (continues & (np.fmax(begin[:-1], end[:-1]) > begin[1:])).any():
+        return begin, end  # nothing overlaps
+    opens = np.r_[True, ~continues | (gaze[1:] != gaze[:-1])]
+    following = np.r_[np.flatnonzero(opens), 0][np.cumsum(opens)]  # the next run's first, or 0
+    interrupted = (following > 0) & (owner[following] == owner)
     end = np.where(interrupted, np.minimum(end, begin[following]), end)
     # Overlapping looks at one option, as from two eyes, make one look that covers both.
-    covered = pd.Series(end).groupby(owner).cummax().to_numpy()
+    nested = (continues & (end[1:] < end[:-1])).any()
+    covered = pd.Series(end).groupby(owner).cummax().to_numpy() if nested else end
     begin[1:] = np.where(continues, np.maximum(begin[1:], covered[:-1]), begin[1:])
     return begin, end
 
