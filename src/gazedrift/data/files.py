@@ -146,6 +146,8 @@ def _as_in_text(cells: pd.DataFrame) -> pd.DataFrame:
         if column.dtype == np.float32:  # 0.1, and not 0.10000000149
             codes, found = pd.factorize(column, use_na_sentinel=False)
             return np.asarray(found).astype(str).astype(float)[codes]
+        if column.dtype == np.float64:  # R's NA is a kind of NaN on which arithmetic warns
+            return column.mask(column.isna(), np.nan).array
         return column.astype(str).array if column.dtype.kind in "Mmc" else column.array
 
     columns = {at: converted(cells.iloc[:, at]) for at in range(cells.shape[1])}

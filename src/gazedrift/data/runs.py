@@ -10,11 +10,14 @@ def numbered(keys: pd.DataFrame) -> Integers:
     """Number the distinct rows from 0, in order of appearance."""
     opens = np.zeros(len(keys), bool)
     opens[:1] = True
-    for name in keys:
-        codes = _comparable(keys[name])
+    columns = [_comparable(keys[name]) for name in keys]
+    for codes in columns:
         opens[1:] |= codes[1:] != codes[:-1]
     first = np.flatnonzero(opens)
-    numbers = keys.take(first).groupby(list(keys), sort=False).ngroup().to_numpy()
+    numbers = np.zeros(len(first), np.int64)
+    for codes in columns:
+        own, found = pd.factorize(codes[first])
+        numbers = pd.factorize(numbers * len(found) + own)[0]
     return np.repeat(numbers, np.diff(first, append=len(keys)))
 
 

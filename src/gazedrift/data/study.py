@@ -61,8 +61,10 @@ def interpret(table: Table, time_unit: str | None) -> Study:
         table.require(timed.to_numpy(), column, "leaves a fixation without its time.")
     require_constant(table, rows, owner, "rt", "choice", *values, *[DEADLINE] * table.has(DEADLINE))
     choice = rows["choice"].cat.codes.to_numpy()
-    offered = rows[values].notna().to_numpy()[np.arange(len(rows)), choice]
-    table.require(offered | (choice < 0), "choice", "was not on offer: its value is empty.")
+    absent = np.zeros(len(rows), bool)
+    for option, column in enumerate(values):
+        absent |= (choice == option) & np.isnan(read[column])
+    table.require(~absent, "choice", "was not on offer: its value is empty.")
 
     order = _order(table, rows, owner)
     notes += to_milliseconds(table, rows, owner, time_unit)
@@ -139,7 +141,7 @@ def key_names(table: Table, column: str) -> "Integers | pd.Categorical[str]":
     table.require(~np.array(nameless)[codes], column, f"leaves this row without a {column}.")
     if all(re.fullmatch(r"|0|-?[1-9]\d{0,17}", name) for name in names):
         return np.array([int(name or 0) for name in names], np.int64)[codes]
-    return pd.Categorical.from_codes(codes, pd.Index(names)).remove_unused_categories()
+    return pd.Categorical.from_codes(codes, pd.Index(names[:-1]))  # the last name is ""
 
 
 def _options(table: Table, column: str, options: list[str]) -> "pd.Categorical[str]":
@@ -177,8 +179,11 @@ def covariate(table: Table, column: str) -> Any:
     if table.delimiter is None or pd.api.types.is_bool_dtype(cells):
         return cells.array
     numbers, unreadable = table.parse(column)
-    if cells.dtype.kind == "f" and not unreadable.any() and (numbers % 1 > 0).any():
-        return numbers
+    fractional = not unreadable.any() and (np.floor(numbers) < numbers).any()
+    if fractional and (
+        cells.dtype.kind == "f" or (cells.dtype == "str" and not cells.str.match(r"\s*0\d").any())
+    ):
+        return numbers  # without finding the distinct cells, which may be all of them
     codes, texts = table.distinct(column)
     if unreadable.any() or texts.str.match(r"0\d").any() or np.isnan(numbers).all():
         return texts.mask(texts == "").array.take(codes)

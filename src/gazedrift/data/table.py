@@ -128,7 +128,7 @@ class Table:
         """The column as codes into names, where 10 and 10.0 are one name but 007 and 7 are two."""
         codes, texts = self.distinct(column)
         merged, names = pd.factorize(texts.str.replace(WHOLE, r"\1", regex=True))
-        return merged[codes], list(names)
+        return codes if len(names) == len(texts) else merged[codes], list(names)
 
     def numbers(self, column: str) -> Floats:
         """The column as numbers, with NaN for empty cells."""
@@ -159,7 +159,8 @@ class Table:
         if doubtful.any() or (self.delimiter in (";", "\t") and _either(texts).any()):
             values = _floats(self._plain(texts.fillna("").str.strip()))
             doubtful = _unreadable(texts, values)
-        return values[codes], (doubtful | _look_grouped(texts, values))[codes]
+        doubtful |= _look_grouped(texts, values)
+        return values[codes], doubtful[codes] if doubtful.any() else np.zeros(len(cells), bool)
 
     def coded(self, column: str, meanings: Mapping[float, str]) -> "pd.Categorical[str]":
         """Translate a column of numeric codes into names."""
@@ -206,26 +207,29 @@ class Table:
 def filled(cells: pd.Series) -> Booleans:
     if pd.api.types.is_numeric_dtype(cells):
         return cells.notna().to_numpy()
+    if cells.dtype == "str":
+        return (cells.str.strip().fillna("") != "").to_numpy()
     codes, texts = _distinct(cells)
     return (texts != "").to_numpy()[codes]
 
 
 def _distinct(cells: pd.Series) -> tuple[Integers, "pd.Series[str]"]:
-    found: Any
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        # In order of appearance and without unused categories, as factorize would give them.
-        given = cells.cat.codes.to_numpy().astype(np.intp)
-        first = np.full(len(cells.cat.categories) + 1, len(given))
-        np.minimum.at(first, given, np.arange(len(given)))
-        used = np.argsort(first[:-1])[: np.count_nonzero(first[:-1] < len(given))]
-        place = np.full(len(cells.cat.categories) + 1, len(used))
-        place[used] = np.arange(len(used))
-        codes, found = place[given], cells.cat.categories[used]
+    if isinstance(cells.dtype, pd.CategoricalDtype) and _in_order(cells.array):
+        codes, found = cells.cat.codes.to_numpy(np.intp), cells.cat.categories
     else:
         codes, found = pd.factorize(cells)
-        codes = np.where(codes < 0, len(found), codes)
+        codes = np.where(codes < 0, len(found), codes) if cells.hasnans else codes
+    if isinstance(found, pd.CategoricalIndex):
+        found = found.categories[found.codes]
     texts = pd.Series(found if found.dtype == "str" else [*map(str, found)], dtype=str)
     return codes, pd.concat([texts.str.strip(), pd.Series([""])], ignore_index=True)
+
+
+def _in_order(cells: Any) -> bool:
+    """Whether a Categorical's codes are those that factorize would take much longer to give."""
+    highest = np.maximum.accumulate(cells.codes)
+    count = np.count_nonzero(highest[1:] != highest[:-1]) + 1
+    return len(cells) > 0 and cells.codes.min() == 0 and count == len(cells.categories)
 
 
 def _either(texts: "pd.Series[str]") -> "pd.Series[bool]":
@@ -241,12 +245,10 @@ def _unreadable(texts: "pd.Series[str]", values: Floats) -> Booleans:
 
 def _look_grouped(texts: "pd.Series[str]", values: Floats) -> Booleans:
     """Among 318 and 650, the 1.020 is hardly a decimal, whatever the other columns suggest."""
+    if (values >= 1000).any() or (values <= -1000).any():
+        return np.zeros(len(values), bool)
     fractional, whole = np.floor(values) < values, np.floor(values) == values
-    if (
-        not (fractional.any() and whole.any())
-        or np.nanmax(np.abs(values)) >= 1000
-        or not _either(texts[fractional]).all()
-    ):
+    if not (fractional.any() and whole.any() and _either(texts[fractional]).all()):
         return np.zeros(len(values), bool)
     low, high = (np.median(np.abs(np.unique(values[part]))) for part in (fractional, whole))
     return fractional & (30 * low < high)

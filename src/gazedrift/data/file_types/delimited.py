@@ -19,8 +19,8 @@ from gazedrift.errors import InputError
 
 KIND = "a table"
 _DELIMITERS = ",;\t|"
-_SAMPLE = 2**19  # bytes that show which columns repeat their cells
-_BLOCK = 2**20  # bytes
+_SAMPLE = 2**17  # bytes that show which columns hold words that repeat
+_BLOCK = 2**22  # bytes
 
 
 def tables(raw: bytes, path: Path, recognised: Recognised) -> list[Found]:
@@ -84,10 +84,12 @@ def _regular(raw: bytes, start: int, delimiter: str, width: int) -> pd.DataFrame
     body, types = pa.py_buffer(raw)[start:], [pa.dictionary(pa.int32(), pa.string())] * width
     try:
         if raw.find(b"\n", start + _SAMPLE) > 0:
-            # Categories save time and memory, except for precise times, which hardly repeat.
+            # Categories save time and memory, but not for numbers or for cells that all differ.
             sample = read(body[: raw.find(b"\n", start + _SAMPLE) + 1 - start], types)
             for at, column in enumerate(sample.columns):
-                if len(column.unique()) > max(len(column) // 8, 500):
+                found = column.unique().dictionary.to_pandas()
+                numbers = found.str.fullmatch(r"[-.\d]+").mean() > 0.5
+                if numbers or len(found) > len(column) // 8:
                     types[at] = pa.large_string()
         return read(body, types).to_pandas(use_threads=False)
     except pa.ArrowInvalid:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import rdata
-from rdata.parser import DEFAULT_ALTREP_MAP
+from rdata.parser import DEFAULT_ALTREP_MAP, RObjectType
 
 from gazedrift.data import limits
 from gazedrift.data.file_types import Found, Recognised
@@ -35,21 +35,41 @@ def tables(raw: bytes, path: Path, recognised: Recognised) -> list[Found]:
         for name in (b"compact_intseq", b"compact_realseq")
     }
     parsed = rdata.parser.parse_data(raw, altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **compact})
-    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, **_CLASSES}
-    found = list(_within(rdata.conversion.convert(parsed, classes, default_encoding="utf-8"), ""))
+    found = list(_within(parsed.object, ""))
     if not found:
         raise InputError(f"{path} holds no data frame. Save one, as in saveRDS(fixations, file).")
     return found
 
 
-def _within(value: Any, name: str) -> Iterator[Found]:
-    if isinstance(value, pd.DataFrame):
-        yield Found(value, name)
-    elif isinstance(value, dict | list):
-        for key, part in value.items() if isinstance(value, dict) else enumerate(value, start=1):
-            yield from _within(part, f"{name}.{key}" if name else str(key))
-    elif len(getattr(value, "dims", ())) == 2 and value.dims[1] in value.coords:
-        yield Found(value.to_pandas(), name)
+def _within(node: Any, name: str) -> Iterator[Found]:
+    """Only tables are converted: a workspace also holds models and functions, which may fail."""
+    attributes = _entries(node.attributes)
+    classes = list(_converted(attributes["class"])) if "class" in attributes else []
+    parts = _entries(node)  # the variables of a workspace
+    if "data.frame" in classes:
+        yield Found(_converted(node), name)
+    elif "dimnames" in attributes and not classes and node.info.type != RObjectType.VEC:
+        matrix = _converted(node)
+        if matrix.ndim == 2 and matrix.dims[1] in matrix.coords:
+            yield Found(matrix.to_pandas(), name)
+    elif node.info.type == RObjectType.VEC and not classes:
+        names = _converted(attributes["names"]) if "names" in attributes else [""] * len(node.value)
+        parts = {str(names[i] or i + 1): part for i, part in enumerate(node.value)}
+    for key, part in parts.items():
+        yield from _within(part, f"{name}.{key}" if name else key)
+
+
+def _entries(node: Any) -> dict[str, Any]:
+    """The parts of a pairlist by name, and none for anything else."""
+    entries = {}
+    while node is not None and node.info.type == RObjectType.LIST and node.tag is not None:
+        key = str(_converted(node.tag.referenced_object or node.tag))
+        entries[key], node = node.value
+    return entries
+
+
+def _converted(node: Any) -> Any:
+    return rdata.conversion.convert(node, _CLASSES, default_encoding="utf-8")
 
 
 def _frame(columns: Any, attributes: Mapping[str, Any]) -> pd.DataFrame:
