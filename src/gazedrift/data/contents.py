@@ -11,7 +11,7 @@ from pathlib import Path
 import charset_normalizer
 
 from gazedrift.data import limits
-from gazedrift.errors import InputError
+from gazedrift.errors import InputError, LimitError
 
 _PACKED = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}  # R writes all three
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -24,19 +24,28 @@ def open_text(path: str | os.PathLike[str]) -> str:
 
 
 def open_bytes(path: Path) -> bytes:
+    objects = path.suffix.lower() in (".rds", ".rdata", ".rda", ".mat")
+    most = limits.MAX_OBJECT_BYTES if objects else limits.MAX_BYTES
     try:
-        limits.require_size(path, path.stat().st_size)
+        return _unpacked(path, most)
+    except MemoryError as error:
+        raise LimitError(f"{path} is too large for the free memory. {limits.SPLIT}") from error
+
+
+def _unpacked(path: Path, most: int) -> bytes:
+    try:
+        limits.require_size(path, path.stat().st_size, most)
         with path.open("rb") as file:
-            raw = file.read() if path.is_file() else file.read(limits.MAX_BYTES + 1)  # a pipe
+            raw = file.read() if path.is_file() else file.read(most + 1)  # a pipe
     except OSError as error:
         raise InputError(f"{path} cannot be opened: {error.strerror or error}.") from error
-    limits.require_size(path, len(raw))
+    limits.require_size(path, len(raw), most)
     unpack = next((opener for mark, opener in _PACKED.items() if raw.startswith(mark)), None)
     if unpack is None:
         return raw
     try:
         with unpack(io.BytesIO(raw)) as file:
-            limits.require_size(path, file.seek(limits.MAX_BYTES + 1))  # seeking keeps nothing
+            limits.require_size(path, file.seek(most + 1), most)  # seeking keeps nothing
             file.seek(0)
             return file.read()
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:

@@ -49,7 +49,8 @@ def _header(raw: bytes, path: Path, recognised: Recognised) -> tuple[int, int, s
     file, candidates = io.BytesIO(raw), []
     for number in range(1, HEADER_WITHIN + 1):
         line = file.readline(_BLOCK).decode(errors="ignore")
-        for delimiter in _DELIMITERS if line.strip() else ():
+        present = [each for each in _DELIMITERS if each in line] or [","]
+        for delimiter in present if line.strip() else ():
             names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             candidates.append((number, file.tell(), delimiter, names))
     if not candidates:

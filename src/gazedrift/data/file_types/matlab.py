@@ -24,10 +24,11 @@ _OBJECTS = (
 def tables(raw: bytes, path: Path, recognised: Recognised) -> list[Found]:
     objects: list[str] = []
     found = list(_within(variables(raw, path), "", recognised, objects))
+    columns = {header for each in found for header in each.cells}
     for name in objects:
-        if score([name.rpartition(".")[2]], recognised):
+        if (field := name.rpartition(".")[2]) not in columns and score([field], recognised):
             raise InputError(f"{path}: {name} is {_OBJECTS}")
-    if objects and not any(score(each.cells, recognised) for each in found):
+    if objects and all(score(each.cells, recognised) < 2 for each in found):
         raise InputError(f"{path} holds {_OBJECTS}")
     if not found:
         raise InputError(

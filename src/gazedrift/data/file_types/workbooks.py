@@ -4,7 +4,8 @@ import io
 import re
 import zipfile
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+from xml.parsers import expat
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum
 
@@ -42,7 +43,7 @@ def _require_small(raw: bytes, path: Path) -> None:
         cells = 0
         for member in archive.infolist():
             with archive.open(member) as file:
-                cells += _spanned(file)
+                cells += (_spanned_in_ods if member.filename == "content.xml" else _spanned)(file)
             _require_cells(path, cells)
 
 
@@ -57,6 +58,27 @@ def _spanned(sheet: IO[bytes]) -> int:
         for letters in {letters for letters, _ in places}:
             width = max(width, sum((code - 64) * 26**i for i, code in enumerate(letters[::-1])))
     return height * width
+
+
+def _spanned_in_ods(content: IO[bytes]) -> int:
+    """The same for all sheets of an ods, where one element may stand for any number of cells."""
+    row = column = height = width = earlier = 0
+
+    def start(tag: str, attributes: dict[str, Any]) -> None:
+        nonlocal row, column, height, width, earlier
+        if tag == "table:table":
+            earlier, row, height, width = earlier + height * width, 0, 0, 0
+        elif tag == "table:table-row":
+            row, column = row + int(attributes.get("table:number-rows-repeated", 1)), 0
+        elif tag.endswith("table-cell"):
+            column += int(attributes.get("table:number-columns-repeated", 1))
+            if "office:value-type" in attributes:
+                height, width = row, max(width, column)
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = start
+    parser.ParseFile(content)
+    return earlier + height * width
 
 
 def _require_cells(path: Path, cells: int) -> None:

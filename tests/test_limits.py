@@ -1,0 +1,90 @@
+"""Past a limit, reading stops with a message, and without taking the memory."""
+
+import gzip
+import struct
+import subprocess
+import sys
+import zipfile
+import zlib
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+from file_cases import STUDY, ods
+
+import gazedrift as gd
+from gazedrift.errors import LimitError
+
+CAPPED = """
+import pathlib, resource, sys
+resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9, 2 * 10**9))
+import gazedrift as gd
+for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
+    try:
+        gd.read(path)
+    except gd.errors.LimitError as error:
+        print(error)
+"""
+HEADER = "subject,trial,rt,choice,value_a,value_b,gaze,duration\n"
+ZEROS = bytes(10**7)
+
+
+def trial(looks, rt=1e6, options=2):
+    values = {f"value_{option}": 1 for option in range(options)}
+    columns = {"subject": 1, "trial": 1, "rt": rt, "choice": 0, "gaze": looks, "duration": 8.0}
+    return pd.DataFrame(columns | values)
+
+
+def write_bombs(folder):
+    with (folder / "sparse.csv").open("wb") as file:
+        file.truncate(3 * 10**9)
+    (folder / "zeros.csv.gz").write_bytes(gzip.compress(ZEROS) * 300)
+    (folder / "zeros.rds").write_bytes(gzip.compress(ZEROS) * 90)
+    (folder / "lines.csv.gz").write_bytes(gzip.compress(HEADER.encode() + b"\n" * 4 * 10**7))
+    (folder / "wide.csv").write_text(HEADER.strip() + ",x" * 10**5)
+
+    packer = zlib.compressobj()
+    first, block = (packer.compress(ZEROS) + packer.flush(zlib.Z_FULL_FLUSH) for _ in range(2))
+    stream = first + block * 300
+    start = b"MATLAB 5.0 MAT-file".ljust(124) + b"\0\1IM" + struct.pack("<II", 15, len(stream))
+    (folder / "zeros.mat").write_bytes(start + stream)
+
+    with zipfile.ZipFile(folder / "large.xlsx", "w") as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", "")
+        archive.infolist()[0].file_size = 3 * 10**9
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(folder / "corners.xlsx")
+    ods(STUDY, folder / "repeated.ods", repeats=10**9)
+
+    texts = pa.DictionaryArray.from_arrays(np.zeros(10**5, np.int32), ["x" * 10**5])
+    pyarrow.parquet.write_table(pa.table({"a": texts}), folder / "a.parquet", store_schema=False)
+    trial([0], options=501).to_csv(folder / "options.csv")
+    trial(np.arange(100_001) % 2).to_parquet(folder / "fixations.parquet")
+    trial([0], rt=1.7e12).to_csv(folder / "length.csv")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
+def test_refusals_under_a_memory_cap(tmp_path):
+    write_bombs(tmp_path)
+    run = subprocess.run([sys.executable, "-c", CAPPED, tmp_path], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    for path, message in zip(sorted(tmp_path.iterdir()), run.stdout.splitlines(), strict=True):
+        assert path.name in message
+        assert "the limit" in message
+
+
+def test_large_but_real_trials_are_read():
+    assert len(gd.read(trial([0, 1], options=500)).options) == 500
+    samples = trial(np.repeat([0, 1], 90_000), rt=90_000).assign(duration=0.5)
+    assert list(gd.read(samples, time_unit="ms").fixations["duration"]) == [45_000, 45_000]
+
+
+def test_a_deadline_sets_a_trials_length():
+    late = pd.concat([trial([0], rt=900), trial([0], rt=1e9).assign(trial=2)])
+    with pytest.raises(LimitError, match="subject 1, trial 2 lasts 278 hours"):
+        gd.read(late)
+    assert list(gd.read(late, deadline=3000).trials["rt"]) == [900, 3000]
