@@ -297,3 +297,21 @@ def test_samples_become_dwells():
     assert dwells(min_dwell=20)[0][:2] == [("left", 0, 80), ("right", 100, 20)]
     with pytest.raises(gd.InputError, match="'L' and 'R' overlap"):
         dwells(hits + "B")
+
+
+@pytest.mark.parametrize(("start", "restarts"), [(r"trial (\d)", False), (r"media p(\d)", True)])
+def test_gazepoint_samples_with_messages_or_a_clock_for_each_medium(start, restarts):
+    step, trial = np.tile(np.arange(40), 2), np.repeat([1, 2], 40)
+    cells = pd.DataFrame(
+        {
+            "TIME": (step + 40 * trial * (not restarts)) / 100,
+            "BPOGX": np.where(step < 10 * trial, 0.2, 0.8),
+            "BPOGY": 0.25,
+            "BPOGV": (step != 30).astype(int),
+            "USER": [f"trial {number}" for number in trial],
+            "MEDIA_NAME": [f"p{number}" for number in trial],
+        }
+    )
+    mapping = {"trial_message": start, "regions": moved(), "screen": files.SCREEN}
+    data = gd.read(cells, mapping=mapping | {"trials": TRIALS[:2].assign(subject=1, rt=400)})
+    assert list(data.fixations["duration"]) == [100, 300, 200, 200]
