@@ -19,9 +19,9 @@ def one_eye(gaze: pd.DataFrame, wanted: str | None, repairs: Repairs) -> pd.Data
         return gaze
     seen = (gaze["end"] - gaze["start"]).where(gaze["x"].notna() | (gaze["label"] != ""), 0)
     tracked = seen.groupby([gaze["part"], gaze["eye"]]).sum().unstack()
-    chosen = tracked.idxmax(axis="columns")
+    chosen: pd.Series = tracked.idxmax(axis="columns")
     if wanted and wanted in tracked:
-        chosen[tracked[wanted] > 0] = wanted
+        chosen = pd.Series(np.where(tracked[wanted] > 0, wanted, chosen), tracked.index)
     for eye in chosen[tracked.count(axis="columns") > 1]:
         repairs[f"Both eyes were recorded, and the {eye} is used", "recording"] += 1
     return gaze[gaze["eye"].to_numpy() == chosen[gaze["part"]].to_numpy()]
