@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from gazedrift.data.readers import read as read
     from gazedrift.errors import InputError as InputError
     from gazedrift.errors import LimitError as LimitError
+    from gazedrift.figures.data_check import Check as Check
+    from gazedrift.figures.data_check import check as check
     from gazedrift.figures.report import report as report
     from gazedrift.inference.bayes.posterior import Posterior as Posterior
     from gazedrift.inference.bayes.sampling import sample as sample
@@ -47,6 +49,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "ADDM": "models.addm",
     "Candidate": "inference.recovery.candidates",
+    "Check": "figures.data_check",
     "Data": "data.data",
     "Fit": "inference.result",
     "GLAM": "models.glam",
@@ -57,6 +60,7 @@ _HOMES = {
     "Posterior": "inference.bayes.posterior",
     "Recovery": "inference.recovery.result",
     "analysis": "analysis",
+    "check": "figures.data_check",
     "compare": "inference.comparison.comparing",
     "convert_units": "models.units",
     "data_hash": "inference.saving.hashes",

@@ -14,6 +14,16 @@ class LimitError(InputError):
     """The input is valid, but beyond what can be computed accurately in reasonable time."""
 
 
+class UnknownLayoutError(InputError):
+    """The columns or codes do not say what they mean, so it takes a mapping."""
+
+    starter: str | None = None  # a mapping to start from, as TOML, once `check` has made one
+    advice = " `gazedrift check FILE` prints a mapping to start from."
+
+    def __str__(self) -> str:
+        return super().__str__() + self.advice
+
+
 @cache
 def announce(cautions: tuple[str, ...]) -> None:
     """Log these at once, since a fit with wrong units can take very long; but not at each refit."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cyclopts import App
 
 from gazedrift import __version__
+from gazedrift.cli.check import check
 from gazedrift.cli.compare import compare
 from gazedrift.cli.demo import demo
 from gazedrift.cli.fit import fit
@@ -25,6 +26,7 @@ app = App(
     result_action="return_value",
 )
 _COMMANDS = (
+    check,
     compare, demo, fit, fit_quantiles, recover, report, reproduce, sample, simulate, two_step,
 )  # fmt: skip
 for command in _COMMANDS:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter, validators
 
 import gazedrift as gd
+from gazedrift.data.thresholds import THRESHOLDS, Thresholds
 from gazedrift.errors import InputError
 
 SAVED = "fit.gazedrift"  # a command's result within --out
@@ -22,34 +23,38 @@ Seed = Annotated[int | None, Parameter(validator=validators.Number(gte=0))]
 
 @Parameter(name="*", group="Reading")
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class Reading(Thresholds):
     mapping: Path | None = None
     """A TOML file that says what the columns and codes of an unknown layout mean."""
     map: Repeatable = None
     """One entry of such a mapping, as in `--map subject=subj`. May be repeated."""
     time_unit: Literal["ms", "s"] | None = None
     """The unit of the file's times. Needed only when it is ambiguous."""
-    max_gap: float = 500
-    """Exclude trials that begin or end with more ms than this without gaze. `inf` keeps them."""
     deadline: str | None = None
     """The ms allowed for a response, or their column. Missed trials are then kept, as censored."""
 
     def read(self, files: list[Path]) -> "gd.Data":
+        return gd.read(files, **self.arguments())
+
+    def arguments(self) -> dict[str, Any]:
+        """These options as the arguments of `gazedrift.read`."""
         deadline: float | str | None = self.deadline
         with suppress(ValueError):
             deadline = float(self.deadline or "")
-        return gd.read(
-            files,
-            mapping=self._entries(),
-            time_unit=self.time_unit,
-            max_gap=self.max_gap,
-            deadline=deadline,
-        )
+        given = {"mapping": self._entries(), "time_unit": self.time_unit, "deadline": deadline}
+        return given | self._thresholds()
 
     def read_two_step(self, files: list[Path]) -> Any:
         if self.mapping or self.map or self.deadline:
             raise InputError("Two-step data take no --mapping, --map or --deadline.")
+        if names := [name for name in self._thresholds() if name != "max_gap"]:
+            raise InputError(f"Two-step data take no --{names[0].replace('_', '-')}.")
         return gd.two_step.read(files, time_unit=self.time_unit)
+
+    def _thresholds(self) -> dict[str, Any]:
+        """Those that were typed. By identity, so that a typed 500 also overrides a mapping."""
+        values = {name: getattr(self, name) for name in THRESHOLDS}
+        return {name: x for name, x in values.items() if x is not getattr(Thresholds, name)}
 
     def _entries(self) -> dict[str, Any]:
         from gazedrift.data.mapping.settings import load_mapping

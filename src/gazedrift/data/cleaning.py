@@ -1,5 +1,6 @@
 """Turns checked rows into Data: clips and merges fixations, and lists what it leaves out."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,14 @@ from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.data.data import Data, value_columns
 from gazedrift.data.deadlines import censor
 from gazedrift.data.recording import pop_seed
+from gazedrift.data.screening import NO_FIXATION, NO_GAZE, screen
+from gazedrift.data.shares import SHARES_ONLY
 from gazedrift.data.study import Study
+from gazedrift.data.thresholds import Thresholds
 from gazedrift.data.time_units import has_blanks
 from gazedrift.errors import InputError, counted, listed
 
-MAX_GAP = 500.0
-MERGED_BLANK = 500.0
+_DEFAULTS = Thresholds()
 _INSTANT = 1e-6  # ms; less is rounding
 
 
@@ -28,7 +31,9 @@ class Looks(NamedTuple):
     notes: list[str]
 
 
-def clean(study: Study, max_gap: float | None) -> Data:
+def clean(study: Study, limits: Thresholds) -> Data:
+    if limits.min_fixation and SHARES_ONLY in study.rows:
+        raise InputError(f"{study.source} has gaze shares, so min_fixation cannot apply.")
     owner = study.owner
     opens = np.diff(owner, prepend=-1) != 0
     opening = np.flatnonzero(opens)
@@ -40,17 +45,17 @@ def clean(study: Study, max_gap: float | None) -> Data:
     gaze = rows["gaze"].cat.codes.to_numpy()
     absent = (gaze >= 0) & ~offered[owner, gaze]
     notes += _noted(absent, "On an option that was not offered, so counted as time on none")
-    found = looks(rows, owner, _regions(rows, np.where(absent, -1, gaze)))
+    found = looks(rows, owner, _regions(rows, np.where(absent, -1, gaze)), limits)
     fixations = rows.iloc[found.row][[*study.keys, *per_fixation]].assign(duration=found.duration)
     if "onset" in rows:
         fixations["onset"] = found.begin
-    elif "blank" in rows or ((gaze < 0) & (rows["duration"] > 0)).any():
+    elif "blank" in rows or limits.min_fixation or ((gaze < 0) & (rows["duration"] > 0)).any():
         follows = np.diff(owner[found.row], prepend=-1) == 0
         blank = found.begin - np.where(follows, np.roll(found.end, 1), 0)
         fixations["blank"] = np.where(blank > _INSTANT, blank.round(6), 0.0)
 
-    limit = max_gap if "onset" in rows else None
-    reason = _reasons(trials, offered, censored, owner[found.row], found, limit)
+    gaps = limits if "onset" in rows else replace(limits, max_gap=np.inf)
+    reason = _reasons(trials, offered, censored, owner[found.row], found, gaps)
     kept = reason == ""
     seen = np.bincount(owner[found.row], found.duration, len(trials))
     if (sparse := kept & censored & (seen < trials["rt"].to_numpy() / 2)).any():
@@ -63,16 +68,19 @@ def clean(study: Study, max_gap: float | None) -> Data:
     leading = [*study.keys, "gaze", "duration"]
     fixations = fixations[[*leading, *(name for name in fixations if name not in leading)]]
     seed = pop_seed(trials)
-    return Data(
+    data = Data(
         _tidy(trials[kept]),
         _tidy(fixations[kept[owner[found.row]]]),
         _tidy(trials.loc[~kept, study.keys].assign(reason=reason[~kept])),
         (*study.notes, *notes, *found.notes),
         seed,
     )
+    return screen(data, limits)
 
 
-def looks(rows: pd.DataFrame, owner: Integers, gaze: Integers) -> Looks:
+def looks(
+    rows: pd.DataFrame, owner: Integers, gaze: Integers, limits: Thresholds = _DEFAULTS
+) -> Looks:
     """Clip and merge rows with rt, duration and perhaps onset. A `gaze` of -1 is on nothing."""
     given = rows["duration"].fillna(0).to_numpy()
     notes = _noted((gaze >= 0) & (given <= _INSTANT), "Of zero length, so dropped")
@@ -84,8 +92,14 @@ def looks(rows: pd.DataFrame, owner: Integers, gaze: Integers) -> Looks:
     notes += _noted(~inside, "Outside the trial or inside another fixation, so dropped")
     duration = np.where(changed, end - begin, given[at])[inside]  # the difference would round
     at, begin, end = at[inside], begin[inside], end[inside]
+    if shortest := limits.min_fixation:
+        # Pieces that touch, as from two eyes, are one fixation.
+        whole = np.cumsum(_merged(owner[at], gaze[at], begin, end, 0)) - 1
+        long = np.bincount(whole, duration)[whole] >= shortest - _INSTANT
+        notes += _noted(~long, f"Shorter than {shortest:g} ms, so counted as time on no option")
+        at, begin, end, duration = at[long], begin[long], end[long], duration[long]
 
-    first = _merged(owner[at], gaze[at], begin, end)
+    first = _merged(owner[at], gaze[at], begin, end, limits.merged_blank)
     notes += _noted(~first, "Merged with the previous one, on the same option")
     blank = np.where(first, 0, begin - np.roll(end, 1))
     duration = np.bincount(np.cumsum(first) - 1, duration + blank.round(9)).astype(float)
@@ -137,11 +151,11 @@ def _clip(
     return begin, end
 
 
-def _merged(owner: Integers, gaze: Integers, begin: Floats, end: Floats) -> Booleans:
+def _merged(owner: Integers, gaze: Integers, begin: Floats, end: Floats, blank: float) -> Booleans:
     """Which fixations begin a new look, and do not continue the last one."""
     first = np.ones(len(owner), bool)
     first[1:] = (np.diff(owner) != 0) | (np.diff(gaze) != 0)
-    first[1:] |= begin[1:] - end[:-1] >= MERGED_BLANK - _INSTANT
+    first[1:] |= begin[1:] - end[:-1] >= max(blank - _INSTANT, _INSTANT)
     return first
 
 
@@ -151,19 +165,22 @@ def _reasons(
     censored: Booleans,
     owner: Integers,
     found: Looks,
-    max_gap: float | None,
+    limits: Thresholds,
 ) -> np.ndarray:
     """Why each trial is excluded, or "" if it is not."""
     earliest, latest = np.full(len(trials), np.inf), np.zeros(len(trials))
     np.minimum.at(earliest, owner, found.begin)
     np.maximum.at(latest, owner, found.end)
-    rt, limit = trials["rt"].to_numpy(), np.inf if max_gap is None else max_gap
+    rt, limit = trials["rt"].to_numpy(), limits.max_gap
+    fastest, slowest = limits.min_rt or 0, limits.max_rt or np.inf
     rules = {
         "no response": (trials["choice"].isna().to_numpy() | np.isnan(rt)) & ~censored,
         "fewer than two options offered": offered.sum(axis=1) < 2,
-        "no fixation on any option": np.isinf(earliest),
-        f"over {limit:g} ms without gaze at the start": earliest > limit,
-        f"over {limit:g} ms without gaze at the end": rt - latest > limit,
+        NO_FIXATION: np.isinf(earliest),
+        f"over {limit:g} {NO_GAZE} start": earliest > limit,
+        f"over {limit:g} {NO_GAZE} end": rt - latest > limit,
+        f"rt under {fastest:g} ms": rt < fastest,
+        f"rt over {slowest:g} ms": rt > slowest,
     }
     which = np.select(list(rules.values()), list(range(len(rules))), len(rules))
     return np.array([*rules, ""], object)[which]

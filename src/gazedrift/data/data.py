@@ -35,6 +35,7 @@ class Data(Recording):
     KEYS = TRIAL_KEYS
     READER = "gazedrift.read(...)"
     paths: pd.DataFrame | None = None
+    understood: tuple[tuple[str, str], ...] = ()  # how `read` took the columns, for `check`
     _converted: tuple[list[np.ndarray], TrialArrays] | None = None
 
     @classmethod

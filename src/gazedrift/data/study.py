@@ -12,7 +12,7 @@ from gazedrift.data.data import TRIAL_KEYS, VALUE, option_names, value_columns
 from gazedrift.data.deadlines import DEADLINE, in_milliseconds
 from gazedrift.data.table import MISSING, ORDINAL, Table, column_key
 from gazedrift.data.time_units import to_milliseconds
-from gazedrift.errors import InputError, listed
+from gazedrift.errors import InputError, UnknownLayoutError, listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +150,7 @@ def _options(table: Table, column: str, options: list[str]) -> "pd.Categorical[s
         f"is not an option. The value columns name them {listed(options)}, and an empty cell means "
         f'none. Say what your codes mean, with mapping={{"{column}_codes": "{example}"}} '
         f'(--map "{column}_codes={example}").',
+        UnknownLayoutError,
     )
     return pd.Categorical.from_codes(found, pd.Index(options))
 

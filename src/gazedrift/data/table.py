@@ -101,18 +101,22 @@ class Table:
         """Let a column that numbers the fixations order them, however the rows were sorted."""
         return self.copied(column, ORDINAL) if self.has(column) else self
 
-    def fail(self, wrong: Booleans | int, column: str, problem: str) -> NoReturn:
+    def fail(
+        self, wrong: Booleans | int, column: str, problem: str, kind: type[InputError] = InputError
+    ) -> NoReturn:
         """Raise an error about a row, or about the first of several."""
         at = wrong if isinstance(wrong, int) else int(np.argmax(wrong))
         cell = self.cells[column].iloc[at]
         shown = "an empty cell" if pd.isna(cell) or not str(cell).strip() else repr(str(cell)[:60])
-        raise InputError(
+        raise kind(
             f"{self.row_names(column)[at]}, column {self.place(column).header!r}: {shown} {problem}"
         )
 
-    def require(self, holds: Booleans, column: str, problem: str) -> None:
+    def require(
+        self, holds: Booleans, column: str, problem: str, kind: type[InputError] = InputError
+    ) -> None:
         if not holds.all():
-            self.fail(~holds, column, problem)
+            self.fail(~holds, column, problem, kind)
 
     def distinct(self, column: str) -> tuple[Integers, "pd.Series[str]"]:
         """The column as codes into trimmed texts. An empty cell is the text ""."""

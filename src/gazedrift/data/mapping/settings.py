@@ -5,6 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -16,15 +17,17 @@ from gazedrift.data.data import TRIAL_KEYS
 from gazedrift.data.deadlines import DEADLINE
 from gazedrift.data.files import Source, expanded
 from gazedrift.data.table import WHOLE, column_key
+from gazedrift.data.thresholds import THRESHOLDS, threshold
 from gazedrift.errors import InputError, unknown_name
 
 MappingSource = Mapping[str, Any] | str | os.PathLike[str]
 OPTION = "{option}"
+BLANK = "?"  # what a starter mapping leaves for the user to fill in
 OF_FIXATIONS = ("gaze", "duration", "onset", "fix_num", "attribute", "blank")
 COLUMNS = (*TRIAL_KEYS, "rt", "choice", *OF_FIXATIONS, DEADLINE)
 _TABLES = ("files", "trials", "ratings")
 _CODES = ("choice_codes", "gaze_codes")
-_SETTINGS = (*_TABLES, *_CODES, "item", "options", "keep", "time_unit", "max_gap", "deadline")
+_SETTINGS = (*_TABLES, *_CODES, "item", "options", "keep", "time_unit", "deadline", *THRESHOLDS)
 KEYS = (*COLUMNS, "value", *_SETTINGS)
 
 
@@ -102,6 +105,11 @@ def _toml(path: Path) -> dict[str, Any]:
 
 def _checked(key: str, value: Any, folder: Path) -> Any:
     several: list[Any] = list(value) if isinstance(value, list | tuple | range) else [value]
+    filled = value.values() if isinstance(value, Mapping) else several
+    if any(isinstance(each, str) and each == BLANK for each in filled):
+        raise InputError(
+            f'{key} still has a blank. Replace each "{BLANK}" with what it stands for.'
+        )
     if key in _TABLES:
         if not all(isinstance(each, str | os.PathLike | pd.DataFrame) for each in several):
             raise InputError(f"{key} takes a path, a pattern or a list of them, not {value!r}.")
@@ -114,12 +122,11 @@ def _checked(key: str, value: Any, folder: Path) -> Any:
         if len(set(map(column_key, names))) < max(len(names), 2):
             raise InputError(f'options takes distinct names, as in ["left", "right"], not {value}.')
         return names
-    if key in ("max_gap", "deadline"):
-        try:
+    if key in THRESHOLDS:
+        return threshold(key, value)
+    if key == "deadline":
+        with suppress(TypeError, ValueError):
             return value if value is None or isinstance(value, Real) else float(value)
-        except (TypeError, ValueError):
-            if key == "max_gap":
-                raise InputError(f"max_gap takes a number of ms, or inf, not {value!r}.") from None
     if key not in KEYS:
         _require_of_an_option(key, value)
     texts = several if key in TRIAL_KEYS else [value]

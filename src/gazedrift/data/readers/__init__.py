@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from gazedrift.data.cleaning import MAX_GAP, clean
+from gazedrift.data.cleaning import clean
 from gazedrift.data.data import Data
 from gazedrift.data.deadlines import with_deadline
 from gazedrift.data.files import Source, expanded, open_table
@@ -19,8 +19,10 @@ from gazedrift.data.mapping.tables import Tables, apply
 from gazedrift.data.readers import addm_toolbox, glam, krajbich2010, krajbich2011, native
 from gazedrift.data.study import combine, interpret
 from gazedrift.data.table import Table
+from gazedrift.data.thresholds import THRESHOLDS, thresholds
 from gazedrift.data.time_units import TimeUnit
-from gazedrift.errors import InputError, listed
+from gazedrift.data.understanding import understood
+from gazedrift.errors import InputError, UnknownLayoutError, listed
 
 
 class Layout(Protocol):
@@ -37,8 +39,8 @@ def read(
     *more: Source,
     mapping: MappingSource | None = None,
     time_unit: TimeUnit = None,
-    max_gap: float | None = MAX_GAP,
     deadline: float | str | None = None,
+    **cleaning: float | None,
 ) -> Data:
     """Read fixations from files or DataFrames. The layout is recognised by its columns.
 
@@ -48,10 +50,10 @@ def read(
         *more: Further tables, for example one per person.
         mapping: What the columns and codes of any other layout mean, as a dict or a TOML file.
         time_unit: The unit of rt, duration and onset. Needed only when it is ambiguous.
-        max_gap: Exclude trials that begin or end with more than this many ms without gaze,
-            where onsets show it. None keeps them.
         deadline: The time allowed for a response, in ms, or the column that holds it. Trials
             with no response by then are kept, as censored.
+        **cleaning: Thresholds, which None lifts. In ms: max_gap, merged_blank, min_fixation,
+            min_rt and max_rt. For whole people: min_tracked, max_lost and above_chance.
     """
     sources = listed_sources(source, more, time_unit)
     entries: dict[str, Any] = {}
@@ -59,18 +61,19 @@ def read(
         entries |= load_mapping(each)  # type: ignore[arg-type]
     time_unit = time_unit or entries.get("time_unit")
     deadline = entries.get("deadline") if deadline is None else deadline
-    max_gap = entries.get("max_gap", max_gap) if max_gap == MAX_GAP else max_gap
+    limits = thresholds(entries, cleaning)
     _check_unit(time_unit)
-    if max_gap is not None and not max_gap >= 0:
-        raise InputError(f"max_gap must be 0 or more milliseconds, not {max_gap!r}.")
 
     tables, entries = addm_toolbox.recognise(_opened(sources, ColumnMapping(entries)), entries)
-    if entries.keys() <= {"files", "time_unit", "max_gap", "deadline"}:
+    if entries.keys() <= {"files", "time_unit", "deadline", *THRESHOLDS}:
         parts, filtered = [with_deadline(table, deadline) for table in tables.fixations], None
     else:
         prepare = partial(_prepared, deadline=deadline, entries=entries)
         parts, filtered = apply(ColumnMapping(entries), tables, prepare)
-    data = clean(combine([interpret(_native(table), time_unit) for table in parts]), max_gap)
+    parts = [_native(table) for table in parts]
+    data = clean(combine([interpret(table, time_unit) for table in parts]), limits)
+    layouts = (*_LAYOUTS, addm_toolbox)
+    data.understood = understood(tables, parts[0], layouts, entries, time_unit, limits)
     return filtered.record(data) if filtered else data
 
 
@@ -132,7 +135,7 @@ def _native(table: Table) -> Table:
         found = listed(
             (repr(table.headers[column][:30]) for column in table.cells.columns), most=25
         )
-        raise InputError(
+        raise UnknownLayoutError(
             f"{table.source} has no column {listed(map(repr, missing(layout)), 'or')}. It has "
             f"{found or 'none'}. A table needs one row per fixation, with "
             f"{listed(native.COLUMNS)}, and a value column for each option, such as value_left. "

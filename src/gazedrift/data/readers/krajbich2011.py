@@ -10,6 +10,7 @@ _NAMES = {
 }
 _CHOICES = {"choice1": "left", "choice2": "center", "choice3": "right"}
 _REGIONS = {"leftroi": "left", "middleroi": "center", "rightroi": "right"}
+CODES = {"choice": _CHOICES, "gaze": _REGIONS}
 COLUMNS: tuple[str, ...] = ("subject", "trial", "rt", *_NAMES, *_CHOICES, *_REGIONS)
 _DERIVED = ("fix_num", "roirating", "chosenrating", "num_fixations", "rev_fix_num")
 

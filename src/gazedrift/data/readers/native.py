@@ -7,7 +7,7 @@ import numpy as np
 from gazedrift.data.data import TRIAL_KEYS, VALUE, value_columns
 from gazedrift.data.deadlines import DEADLINE
 from gazedrift.data.table import Table
-from gazedrift.errors import InputError
+from gazedrift.errors import UnknownLayoutError
 
 COLUMNS: tuple[str, ...] = ("subject", "trial", "rt", "choice", "gaze", "duration")
 _PREFIX = r"(?i)^value(?:[\s_]|-(?!\d))+"
@@ -17,7 +17,7 @@ def to_native(table: Table) -> Table:
     """Give options and covariates back the spelling that the user gave them."""
     values = value_columns(table.cells)
     if len(values) < 2:
-        raise InputError(
+        raise UnknownLayoutError(
             f"{table.source} needs a value column for each of at least two options, "
             f"such as value_left and value_right. It has {len(values)}."
         )
