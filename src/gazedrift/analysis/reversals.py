@@ -18,6 +18,7 @@ from gazedrift.arrays import Booleans, Floats, Integers
 
 _LEVEL = 0.002  # of a false alarm, for the study's test and again for all its people's together
 _SUGGESTIVE = 2.0  # the z at which the second kind of evidence is heard, once the first is clear
+_NO_MIRROR = 3.0  # the z by which another order must beat the mirrored one
 _SLIGHT = 0.1  # less gain per trial, as from 47% to 53% chosen, is no reversal in any sample
 
 
@@ -50,18 +51,16 @@ def reversals(m: Measures) -> list[Reversal]:
     mirror = np.tile(np.arange(len(m.options)), (len(offered), 1))
     rows, columns = np.nonzero(offered)
     mirror[rows, columns] = columns[np.lexsort((-columns, rows))]
-    found = _judge(m, value, gaze, mirror, [], 0.0)
-    if len(m.options) > 2 and not any(not each.people for each in found):
-        # Any other order is picked by these same trials, so it must beat all that there are.
-        orders = math.lgamma(len(m.options) + 1)
-        for scores in (value, gaze):
-            agreement = np.nan_to_num(m.is_chosen).T @ scores
-            order = linear_sum_assignment(agreement, maximize=True)[1]
-            names = [m.options[i] for i in order]
-            other = _judge(m, value, gaze, np.broadcast_to(order, mirror.shape), names, orders)
-            if any(not each.people for each in other):
-                return other
-    return found
+    for scores in (value, gaze) if len(m.options) > 2 else ():
+        best = linear_sum_assignment(np.nan_to_num(m.is_chosen).T @ scores, maximize=True)[1]
+        order = np.broadcast_to(best, mirror.shape)
+        if _evidence(m, scores, order, mirror).z[-1] > _NO_MIRROR:
+            # This order was picked by these same trials, so it must beat all that there are.
+            orders = math.lgamma(len(m.options) + 1)
+            found = _judge(m, value, gaze, order, [m.options[i] for i in best], orders)
+            if found and not found[0].people:
+                return found
+    return _judge(m, value, gaze, mirror, [], 0.0)
 
 
 def _judge(
@@ -70,7 +69,8 @@ def _judge(
     """`orders` is the log of the number of orders from which this one was picked."""
     by_value, by_gaze = _evidence(m, value, order), _evidence(m, gaze, order)
     # Someone who mostly takes the lower value, but less so the lower it is, only has a bias.
-    biased = _evidence(m, _beyond_habit(value, m), order).z < -_SUGGESTIVE
+    lead = _beyond_habit(_centred(np.nan_to_num(m.values), m.trials.offered), m)
+    biased = _evidence(m, lead, order).z < -_SUGGESTIVE
     z = np.column_stack([np.where(biased, np.minimum(by_value.z, 0), by_value.z), by_gaze.z])
     tests = np.r_[np.full(len(m.people), len(m.people)), 1]
     clear = -ndtri_exp(np.log(_LEVEL / tests) - orders)[:, None]
@@ -87,10 +87,13 @@ def _judge(
     ]
 
 
-def _evidence(m: Measures, scores: Floats, order: Integers) -> _Evidence:
-    """How much higher the chosen option would score, were the options in this order."""
-    moved = _centred(np.take_along_axis(scores, order, axis=1), m.trials.offered)
-    gain = m.of(moved - _centred(scores, m.trials.offered), m.choice).round(12)
+def _evidence(
+    m: Measures, scores: Floats, order: Integers, rival: Integers | None = None
+) -> _Evidence:
+    """How much higher the chosen option would score in this order than as given, or in a rival."""
+    before = scores if rival is None else np.take_along_axis(scores, rival, axis=1)
+    gains = _centred(np.take_along_axis(scores, order, axis=1) - before, m.trials.offered)
+    gain = m.of(gains, m.choice).round(12)
 
     def summed(x: Floats) -> Floats:
         return np.r_[np.bincount(m.person, x, len(m.people)), x.sum()]

@@ -52,7 +52,9 @@ class Sign(NamedTuple):
 def signs(data: Data, people: pd.DataFrame) -> list[Sign]:
     """`people` is the table of `screening.people`."""
     answered = data.trials["choice"].notna().any()
-    mixed_up = [_worded(each) for each in (reversals(Measures(data)) if answered else [])]
+    mixed_up = [
+        _worded(each, data.options) for each in (reversals(Measures(data)) if answered else [])
+    ]
     # Whoever is coded the wrong way round seems not to beat chance, which would only mislead.
     explained = [
         name
@@ -69,12 +71,13 @@ def signs(data: Data, people: pd.DataFrame) -> list[Sign]:
     ]
 
 
-def _worded(found: Reversal) -> Sign:
+def _worded(found: Reversal, options: list[str]) -> Sign:
     kind, what, chosen, advice = _REVERSALS[found.value, found.gaze]
     if found.order:
+        pairs = (f"{a} with {b}" for a, b in zip(options, found.order, strict=True) if a != b)
         message = (
-            f"{what} out of order: choices fit far better if the options are taken, in turn, "
-            f"to mean {listed(found.order, most=20)}."
+            f"{what} out of order: choices go with another option's "
+            f"{'value' if found.value > 0 else 'gaze'}, {listed(pairs)}."
         )
     elif found.people:
         message = (

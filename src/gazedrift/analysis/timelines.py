@@ -1,5 +1,7 @@
 """A trial's gaze over time, as a table and as lines of text."""
 
+import textwrap
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -44,13 +46,21 @@ class Timeline(NamedTuple):
         if self.ordered and _MOST_ROWS < len(rows) <= len(_LETTERS):
             letters = dict(zip(rows, _LETTERS, strict=False))
             strip = np.select(list(rows.values()), list(letters.values()), ".")
-            key = (f"{letter}={self.label(name)}" for name, letter in letters.items())
-            return "\n".join([*lines, f"  |{''.join(strip)}|", f"  {', '.join(key)}"])
+            key = (
+                f"{letter}={self.label(name)}".replace(" (", "(")
+                for name, letter in letters.items()
+            )
+            lines += [f"  |{''.join(strip)}|", *_wrapped(key)]
+            return "\n".join(lines)
         width = max(len(self.label(name)) for name in rows)
         for name, row in rows.items():
             bar, chosen = "".join(np.where(row, "#", ".")), " chosen" * (name == self.choice)
             lines.append(f"  {self.label(name):>{width}} |{bar}|{chosen}")
         return "\n".join(lines)
+
+
+def _wrapped(entries: Iterable[str]) -> list[str]:
+    return ["  " + line for line in textwrap.wrap(", ".join(entries), 94)]
 
 
 def short(name: object, most: int = _LONGEST_NAME) -> str:

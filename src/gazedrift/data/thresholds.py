@@ -46,7 +46,7 @@ def thresholds(mapping: Mapping[str, Any], arguments: Mapping[str, Any]) -> Thre
 def threshold(name: str, value: Any) -> float | None:
     """One threshold as a number. None lifts a rule."""
     if name not in THRESHOLDS:
-        raise unknown_name("threshold of cleaning", name, THRESHOLDS)
+        raise unknown_name("argument", name, ("mapping", "time_unit", "deadline", *THRESHOLDS))
     if value is None:
         return {"max_gap": math.inf, "merged_blank": 0.0}.get(name)
     try:

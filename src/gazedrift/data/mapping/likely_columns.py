@@ -37,6 +37,8 @@ _NAMES = {
     "end": (rf"{_FIX}?(offset|end|stop)(time)?(ms|s|sec)?",),
     "fix_num": (rf"{_FIX}{_NUMBER}",),
 }  # fmt: skip
+_ANY_NAME = re.compile("|".join(pattern for each in _NAMES.values() for pattern in each))
+_PUNCTUATION = re.compile(r"[\W_]")
 VALUE_WORDS = r"value|val|rating|rate|liking|like|bid|wtp|utility|worth|price|score"
 # How a column's name may name an option
 _OPTION_WORDS = (
@@ -51,14 +53,14 @@ _OPTION_WORDS = (
 
 
 def named_like(role: str, columns: Sequence[str]) -> list[str]:
-    plain = {column: re.sub(r"[\W_]", "", column) for column in columns}
+    plain = {column: _PUNCTUATION.sub("", column) for column in columns}
     found = (c for pattern in _NAMES[role] for c in columns if re.fullmatch(pattern, plain[c]))
     return list(dict.fromkeys(found))
 
 
 def familiar(columns: list[str]) -> int:
     """How much a line looks like a header."""
-    return sum(bool(named_like(role, columns)) for role in _NAMES)
+    return sum(bool(_ANY_NAME.fullmatch(_PUNCTUATION.sub("", column))) for column in columns)
 
 
 class Columns:
@@ -74,11 +76,11 @@ class Columns:
         """The first row of each row's trial, if trials can be told."""
         if "trial" not in self.keys:
             return None
-        labels = pd.DataFrame({key: self.table.labels(name)[0] for key, name in self.keys.items()})
+        labels = pd.DataFrame({key: self.table.distinct(name)[0] for key, name in self.keys.items()})
         trial = labels.groupby(list(labels.columns)).ngroup().to_numpy()
         return np.unique(trial, return_index=True)[1][trial]
 
-    @property
+    @cached_property
     def one_row_per_trial(self) -> bool:
         return self._opening is not None and len(set(self._opening)) == len(self._opening)
 
@@ -93,13 +95,20 @@ class Columns:
         """The columns whose contents suit a role."""
         return [name for name in self.names if self._suits(role, name)]
 
+    @cached_property
+    def _varying(self) -> set[str] | None:
+        """The columns that change within a trial, if the table can show that."""
+        if self._opening is None or self.one_row_per_trial:
+            return None
+        codes = {name: self.table.distinct(name)[0] for name in self.names}
+        return {name for name, each in codes.items() if (each != each[self._opening]).any()}
+
     def _suits(self, role: str, column: str) -> bool:
         if column in self.keys.values():
             return False
-        if self._opening is not None and not self.one_row_per_trial:
-            codes = self.table.labels(column)[0]
-            if (codes == codes[self._opening]).all() != (role in ("rt", "choice", "value")):
-                return False
+        of_trial = role in ("rt", "choice", "value")
+        if self._varying is not None and (column in self._varying) == of_trial:
+            return False
         if role in ("choice", "gaze"):
             return 1 < len(self.codes(column)) <= MOST_CODES
         numbers, unreadable = self.table.parse(column)
@@ -109,6 +118,7 @@ class Columns:
         counting = np.nanmax(numbers) < MOST_CODES and not (numbers % 1 > 0).any()
         return role in ("value", "fix_num") or (not counting and np.nanmedian(numbers) > 0)
 
+    @cached_property
     def families(self) -> dict[str, list[str]]:
         """Patterns such as rating_{option}, with their options. Likely values, if there are any."""
         numeric, others = self.fitting("value"), {}

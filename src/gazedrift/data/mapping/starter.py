@@ -24,7 +24,10 @@ def starter_mapping(sources: Sequence[Source]) -> str | None:
 
 def _drafted(opened: list[tuple[Source, Columns]]) -> str:
     # Alike files stay together, though a short one may have a single fixation in each trial.
-    of_gaze = {tuple(each.names) for _, each in opened if not each.one_row_per_trial}
+    of_gaze: set[tuple[str, ...]] = set()
+    for _, each in opened:
+        if tuple(each.names) not in of_gaze and not each.one_row_per_trial:
+            of_gaze.add(tuple(each.names))
     groups: dict[str, list[tuple[Source, Columns]]] = {"files": [], "trials": []}
     for source, each in opened:
         kind = "trials" if of_gaze and tuple(each.names) not in of_gaze else "files"
@@ -82,7 +85,7 @@ def _column(role: str, table: Columns, chosen: dict[str, str]) -> str:
     """Propose a column, and enter it in `chosen`. Without a telling name, only one may suit."""
     fitting = [name for name in table.fitting(role) if name not in chosen.values()]
     if role in ("choice", "gaze"):
-        options = table.families().items()
+        options = table.families.items()
         values = {pattern.replace(OPTION, name) for pattern, names in options for name in names}
         fitting = [name for name in fitting if name not in values]
     named = [role] if role in table.names else named_like(role, fitting)
@@ -110,7 +113,7 @@ def _order(looks: Columns, chosen: dict[str, str]) -> Iterable[str]:
 
 def _values(trials: Columns, regions: int) -> tuple[list[str], list[str], list[str]]:
     """The lines for values, the options and any attributes."""
-    families = trials.families()
+    families = trials.families
     if not families:
         columns = _headers(trials, trials.fitting("value") or trials.names)
         lines = [f"# One line for each option, under a name of your choice. Columns: {columns}"]
