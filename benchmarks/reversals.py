@@ -2,12 +2,13 @@
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import gazedrift as gd
 from gazedrift.analysis.measures import Measures
 from gazedrift.analysis.reversals import Reversal, reversals
-from gazedrift.data.design import random_design
 
+GAZE = gd.gaze.Stated(duration=stats.gamma(4, scale=110))
 PLANTED = {"choice": ["choice"], "gaze": ["gaze"], "both": ["choice", "gaze"]}
 
 
@@ -47,7 +48,8 @@ def real(data: gd.Data) -> dict[str, object]:
 
 
 def simulated_alarms(options: int, studies: int) -> int:
-    design = random_design(2000, options).assign(subject=lambda table: table.index % 20)
+    values = np.random.default_rng(1).integers(0, 11, (2000, options))
+    design = pd.DataFrame(values).add_prefix("value_").assign(subject=np.arange(2000) % 20)
     params = {"d": 2e-4, "sigma": 0.02, "theta": 1}
     return sum(
         bool(found(gd.simulate(gd.ADDM(), design, params, seed=seed, gaze=GAZE, non_decision=300)))
@@ -59,6 +61,6 @@ if __name__ == "__main__":
     sets = {name: gd.datasets.load(name) for name in gd.datasets.NAMES}
     sets["thomas2021(16)"] = gd.datasets.thomas2021(16)
     print(pd.DataFrame({name: real(data) for name, data in sets.items()}).T.to_string(), flush=True)
-    for options, studies in ((2, 100), (3, 100), (9, 20)):
+    for options, studies in ((2, 600), (3, 100), (9, 20)):
         alarms = simulated_alarms(options, studies)
         print(f"Simulated, theta = 1, {options} options: {alarms} alarms in {studies} studies")

@@ -77,9 +77,9 @@ def _judge(
     against = (z > clear) & np.column_stack([by_value.large, by_gaze.large])
     signs = [tuple(row) for row in (np.sign(z) * (np.abs(z) > _SUGGESTIVE)).astype(int).tolist()]
 
-    some = np.flatnonzero(against[:-1].any(axis=1))
+    some = np.flatnonzero(against[:-1].any(axis=1)).tolist()
     dissent = (z < -clear)[:-1, against[-1]].any()
-    if against[-1].any() and not (dissent and len(some)):
+    if against[-1].any() and not (dissent and some):
         return [Reversal(signs[-1][0], signs[-1][1], [], names)]
     return [
         Reversal(kind[0], kind[1], [str(m.people[i]) for i in some if signs[i] == kind], names)

@@ -33,7 +33,7 @@ def people(data: Data) -> pd.DataFrame:
     table, arrays = counts(data), data.arrays
     person, rt = data.trials["subject"].astype(str).to_numpy(), data.trials["rt"].astype(float)
     table["median_rt"] = rt.groupby(person).median()
-    table["tracked"] = (arrays.decision_time / rt).groupby(person).mean()
+    table["tracked"] = rt.rdiv(arrays.decision_time).groupby(person).mean()
     reason, whose = (data.excluded[column].astype(str) for column in ("reason", "subject"))
     lost, screened = (
         whose[reason.str.contains(words)].value_counts().reindex(table.index, fill_value=0)

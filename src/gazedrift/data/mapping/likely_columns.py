@@ -76,7 +76,9 @@ class Columns:
         """The first row of each row's trial, if trials can be told."""
         if "trial" not in self.keys:
             return None
-        labels = pd.DataFrame({key: self.table.distinct(name)[0] for key, name in self.keys.items()})
+        labels = pd.DataFrame(
+            {key: self.table.distinct(name)[0] for key, name in self.keys.items()}
+        )
         trial = labels.groupby(list(labels.columns)).ngroup().to_numpy()
         return np.unique(trial, return_index=True)[1][trial]
 
@@ -116,12 +118,13 @@ class Columns:
             return False
         # Times are hardly all small whole numbers.
         counting = np.nanmax(numbers) < MOST_CODES and not (numbers % 1 > 0).any()
-        return role in ("value", "fix_num") or (not counting and np.nanmedian(numbers) > 0)
+        return role in ("value", "fix_num") or bool(not counting and np.nanmedian(numbers) > 0)
 
     @cached_property
     def families(self) -> dict[str, list[str]]:
         """Patterns such as rating_{option}, with their options. Likely values, if there are any."""
-        numeric, others = self.fitting("value"), {}
+        numeric = self.fitting("value")
+        others: dict[str, list[str]] = {}
         for words in _OPTION_WORDS:
             found: dict[str, list[str]] = {}
             for name in numeric:
