@@ -7,13 +7,15 @@ import lzma
 import os
 import zlib
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 
 from gazedrift.data import limits
 from gazedrift.errors import InputError, LimitError
 
-_PACKED = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}  # R writes all three
+# How each kind of compressed file begins. R writes all three.
+_PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 

@@ -11,6 +11,7 @@ from gazedrift.data import limits
 
 _MATRIX, _COMPRESSED = 14, 15
 _CELL, _STRUCT, _OBJECT, _SPARSE, _FUNCTION, _OPAQUE = 1, 2, 3, 5, 16, 17  # classes of arrays
+_STEP = 2**14  # bytes, which unpack to at most 17 MB
 _COMPLEX = 0x800
 _PLAIN = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}  # the types of numbers and characters
 
@@ -32,12 +33,15 @@ def _version_5(raw: bytes, path: Path) -> dict[str, Any]:
         kind, length = struct.unpack_from(f"{order}II", raw, at)
         part = raw[at : at + 8 + length]
         if kind == _COMPRESSED:
-            part = zlib.decompressobj().decompress(part[8:], limits.MAX_OBJECT_BYTES + 1 - size)
+            unpacker, unpacked = zlib.decompressobj(), 0
+            for start in range(8, len(part), _STEP):  # measured first, with nothing kept
+                unpacked += len(unpacker.decompress(part[start : start + _STEP]))
+                limits.require_size(path, size + unpacked, limits.MAX_OBJECT_BYTES)
+            part = zlib.decompressobj().decompress(part[8:])
         at, size = at + 8 + length, size + len(part)
-        limits.require_size(path, size, limits.MAX_OBJECT_BYTES)
         _require_sound(_elements(memoryview(part), order), order)
         parts.append(part)
-    return loadmat(io.BytesIO(b"".join(parts)), simplify_cells=True)
+    return loadmat(io.BytesIO(b"".join(parts)), simplify_cells=True)  # type: ignore[arg-type]
 
 
 def _elements(data: memoryview, order: str) -> list[tuple[int, memoryview]]:

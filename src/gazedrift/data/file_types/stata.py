@@ -21,5 +21,6 @@ def tables(raw: bytes, path: Path, recognised: Recognised) -> list[Found]:
     labels = {}
     for name in labelled.select_dtypes("category"):
         codes = cells[name].dropna().drop_duplicates()
-        labels[str(name)] = {f"{code:g}": str(labelled[name][row]) for row, code in codes.items()}
+        texts = labelled[name].loc[codes.index]
+        labels[str(name)] = dict(zip(codes.map("{:g}".format), map(str, texts), strict=True))
     return [Found(cells, value_labels=labels)]
