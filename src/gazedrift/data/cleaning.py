@@ -89,6 +89,8 @@ def looks(rows: pd.DataFrame, owner: Integers, gaze: Integers) -> Looks:
 
     first = _merged(owner[at], gaze[at], begin, end)
     notes += _noted(~first, "Merged with the previous one, on the same option")
+    if first.all():
+        return Looks(at, begin, end, duration.astype(float, copy=False), notes)
     blank = np.where(first, 0, begin - np.roll(end, 1))
     duration = np.bincount(np.cumsum(first) - 1, duration + blank.round(9)).astype(float)
     return Looks(at[first], begin[first], end[np.roll(first, -1)], duration, notes)
