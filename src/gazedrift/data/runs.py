@@ -17,7 +17,9 @@ def numbered(keys: pd.DataFrame) -> Integers:
     numbers = np.zeros(len(first), np.int64)
     for codes in columns:
         own, found = pd.factorize(codes[first])
-        numbers = pd.factorize(numbers * len(found) + own)[0]
+        numbers = numbers * len(found) + own
+        steps = np.diff(numbers, prepend=numbers[:1])
+        numbers = np.cumsum(steps > 0) if (steps >= 0).all() else pd.factorize(numbers)[0]
     return np.repeat(numbers, np.diff(first, append=len(keys)))
 
 

@@ -247,7 +247,8 @@ def _look_grouped(texts: "pd.Series[str]", values: Floats) -> Booleans:
     """Among 318 and 650, the 1.020 is hardly a decimal, whatever the other columns suggest."""
     if (values >= 1000).any() or (values <= -1000).any():
         return np.zeros(len(values), bool)
-    fractional, whole = np.floor(values) < values, np.floor(values) == values
+    floor = np.floor(values)
+    fractional, whole = floor < values, floor == values
     if not (fractional.any() and whole.any() and _either(texts[fractional]).all()):
         return np.zeros(len(values), bool)
     low, high = (np.median(np.abs(np.unique(values[part]))) for part in (fractional, whole))

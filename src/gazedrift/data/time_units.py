@@ -70,6 +70,8 @@ def _median_below(values: Floats, limit: float) -> bool:
 
 
 def _in_seconds(times: Floats, column: str) -> bool:
+    if not ((times > 0) & (times < _SHORTEST[column])).any():
+        return False
     times = times[times > 0]
     low = _median_below(times, _SHORTEST[column]) and (column != "onset" or times.max() < 1000)
     return bool(low and (times % 1 != 0).any())
@@ -77,8 +79,8 @@ def _in_seconds(times: Floats, column: str) -> bool:
 
 def _gaze_over_rt(rows: pd.DataFrame, owner: Integers) -> Floats:
     """For each row, its trial's summed durations as a multiple of its response time."""
-    total = np.bincount(owner, rows["duration"].fillna(0))[owner]
-    return (np.where(total > 0, total, np.nan) / rows["rt"].where(rows["rt"] > 0)).to_numpy()
+    total, rt = np.bincount(owner, rows["duration"].fillna(0)), rows["rt"]
+    return (np.where(total > 0, total, np.nan)[owner] / rt.where(rt > 0)).to_numpy()
 
 
 def _require_consistent(

@@ -26,7 +26,7 @@ _BLOCK = 2**22  # bytes
 def tables(raw: bytes, path: Path, recognised: Recognised) -> list[Found]:
     raw = as_utf8(raw, path)
     number, start, delimiter, header = _header(raw, path, recognised)
-    blocks = np.array_split(np.frombuffer(raw, np.uint8), 1 + len(raw) // _BLOCK)
+    blocks = np.array_split(np.frombuffer(raw, np.uint8), 1 + len(raw) // _SAMPLE)
     lines = sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
     limits.require_shape(path, lines - number, len(header))
     cells = _regular(raw, start, delimiter, len(header))
