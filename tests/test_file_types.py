@@ -60,6 +60,11 @@ def test_two_step_tables(name, tmp_path):
     assert_same(gd.two_step.read(tmp_path / name), gd.two_step.read(table), ["trials"])
 
 
+def test_lists_in_parquet_travel_along(tmp_path):
+    STUDY.assign(samples=[[1, 2]] * len(STUDY)).to_parquet(tmp_path / "a.parquet")
+    assert "samples" in gd.read(tmp_path / "a.parquet").trials
+
+
 def test_choosing_among_sheets(tmp_path, clean):
     book = tmp_path / "a#b.xlsx"
     xlsx(book, people=PEOPLE, first=STUDY[:3], second=STUDY[3:])

@@ -16,6 +16,8 @@ def tables(raw: bytes, path: Path, recognised: Recognised) -> list[Found]:
     about = pyarrow.parquet.read_metadata(pa.BufferReader(raw))
     groups = [about.row_group(i) for i in range(about.num_row_groups)]
     limits.require_shape(path, sum(group.num_rows for group in groups), about.num_columns)
+    count = sum(g.column(i).num_values for g in groups for i in range(about.num_columns))
+    limits.require_count(path, count, limits.MAX_CELLS, "cells, with those in lists")
     size = sum(group.total_byte_size for group in groups)
     limits.require_size(path, size)
 
@@ -25,7 +27,7 @@ def tables(raw: bytes, path: Path, recognised: Recognised) -> list[Found]:
     file = pyarrow.parquet.ParquetFile(
         pa.BufferReader(raw), read_dictionary=texts, page_checksum_verification=True
     )
-    table = file.read([each.name for each in schema if not pa.types.is_nested(each.type)], False)
+    table = file.read(use_threads=False)
     table.validate(full=True)
     for chunk in (chunk for name in texts for chunk in table[name].chunks):
         size += pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
