@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from gazedrift import two_step as two_step
     from gazedrift.data.data import Data as Data
     from gazedrift.data.readers import read as read
+    from gazedrift.data.writers import convert as convert
+    from gazedrift.data.writers import write as write
     from gazedrift.errors import InputError as InputError
     from gazedrift.errors import LimitError as LimitError
     from gazedrift.figures.report import report as report
@@ -58,6 +60,7 @@ _HOMES = {
     "Recovery": "inference.recovery.result",
     "analysis": "analysis",
     "compare": "inference.comparison.comparing",
+    "convert": "data.writers",
     "convert_units": "models.units",
     "data_hash": "inference.saving.hashes",
     "datasets": "datasets",
@@ -81,6 +84,7 @@ _HOMES = {
     "simulate": "models.simulation",
     "simulate_in_chunks": "models.simulation",
     "two_step": "two_step",
+    "write": "data.writers",
 }
 __all__ = list(_HOMES)
 __getattr__ = on_first_use(__name__, _HOMES)

@@ -46,15 +46,16 @@ def write_table(path: Path, table: pd.DataFrame, simulated: bool = False) -> Non
     if simulated and "simulated" not in table:
         table = table.assign(simulated=True)
     texts = {
-        name: table[name].astype(object).map(_inert)
+        name: table[name].astype(object).map(inert)
         for name in table.select_dtypes(exclude=["number", "bool"])
     }
     safe = table.copy()
     for name, column in texts.items():
         safe[name] = column
-    write_text(path, safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n"))
+    write_text(path, safe.rename(columns=inert).to_csv(index=False, lineterminator="\n"))
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
+    """The cell itself, unless it is text that a spreadsheet would run."""
     formula = isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?!\d+\Z)", cell)
     return f"'{cell}" if formula else cell

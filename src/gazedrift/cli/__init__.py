@@ -7,6 +7,7 @@ from cyclopts import App
 
 from gazedrift import __version__
 from gazedrift.cli.compare import compare
+from gazedrift.cli.convert import convert
 from gazedrift.cli.demo import demo
 from gazedrift.cli.fit import fit
 from gazedrift.cli.fit_quantiles import fit_quantiles
@@ -25,7 +26,8 @@ app = App(
     result_action="return_value",
 )
 _COMMANDS = (
-    compare, demo, fit, fit_quantiles, recover, report, reproduce, sample, simulate, two_step,
+    compare, convert, demo, fit, fit_quantiles, recover, report, reproduce, sample, simulate,
+    two_step,
 )  # fmt: skip
 for command in _COMMANDS:
     app.command(command)

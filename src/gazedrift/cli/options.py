@@ -51,6 +51,16 @@ class Reading:
             raise InputError("Two-step data take no --mapping, --map or --deadline.")
         return gd.two_step.read(files, time_unit=self.time_unit)
 
+    def inputs(self, files: list[Path]) -> list[Path]:
+        """Every file that `read` may open, with those that patterns and mappings stand for."""
+        from gazedrift.data.files import expanded
+        from gazedrift.data.mapping.settings import is_mapping_file, load_mapping
+
+        given: list[Any] = [found for each in files for found in expanded(each)]
+        mappings = [self._entries(), *map(load_mapping, filter(is_mapping_file, given))]
+        named = [x for each in mappings for xs in each.values() if isinstance(xs, list) for x in xs]
+        return [each for each in (*given, *named, self.mapping) if isinstance(each, Path)]
+
     def _entries(self) -> dict[str, Any]:
         from gazedrift.data.mapping.settings import load_mapping
 

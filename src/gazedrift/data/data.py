@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from gazedrift.arrays import Integers, boundaries, owners
+from gazedrift.arrays import Booleans, Integers, boundaries, owners
 from gazedrift.data.recording import Recording
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, listed
@@ -59,6 +60,12 @@ class Data(Recording):
     @property
     def arrays(self) -> TrialArrays:
         """The tables as arrays, converted again only after an edit."""
+        for name, table, needed in (
+            ("trials", self.trials, ("subject", "trial", "choice")),
+            ("fixations", self.fixations, ("subject", "trial", *_LOOKS)),
+        ):
+            if lost := [column for column in needed if column not in table]:
+                raise InputError(f"The {name} have lost their column {lost[0]!r}.")
         if self._converted is None or not _same(self._contents(), self._converted[0]):
             return self._remember(self._convert())
         return self._converted[1]
@@ -85,7 +92,24 @@ class Data(Recording):
         shortened = self.arrays.without_last(milliseconds)
         rows = np.flatnonzero(np.diff(shortened.first))
         trials = self.trials.take(rows).reset_index(drop=True)
-        return Data.from_arrays(trials, shortened.take(rows), self.seed)
+        data = Data.from_arrays(trials, shortened.take(rows), self.seed)
+        if others := [name for name in self.fixations if name not in data.fixations]:
+            owner = owners(shortened.first)
+            kept = np.arange(len(owner)) + (self.arrays.first - shortened.first)[owner]
+            data.fixations[others] = (
+                self.fixations[others].take(self._in_order()[1][kept]).reset_index(drop=True)
+            )
+        return data
+
+    def select(self, keep: ArrayLike) -> Self:
+        """The trials for which `keep` is true, with their fixations and any paths.
+
+        `keep` has one entry for each trial, or is a condition such as "rt < 5000 and block > 1".
+        """
+        part = super().select(keep)
+        if self.paths is not None:
+            part.paths = self.paths[part._has_trial(self.paths)].reset_index(drop=True)
+        return part
 
     def answered(self) -> "Data":
         """Without the missed deadlines."""
@@ -105,8 +129,14 @@ class Data(Recording):
         order = np.argsort(owner, kind="stable")[np.count_nonzero(owner < 0) :]
         return owner[order], order
 
+    def _has_trial(self, rows: pd.DataFrame) -> Booleans:
+        keys = [key for key in self.keys if key in rows]
+        names = pd.MultiIndex.from_frame(self.trials[keys]).unique()
+        return np.asarray(names.get_indexer(pd.MultiIndex.from_frame(rows[keys])) >= 0)
+
     def _extent(self) -> str:
-        return f"{counted(len(self.fixations), 'fixation')}; options {listed(self.options)}"
+        count = int(self._has_trial(self.fixations).sum())  # trials may have been taken out
+        return f"{counted(count, 'fixation')}; options {listed(self.options)}"
 
     def _contents(self) -> list[np.ndarray]:
         """All that `arrays` depends on."""

@@ -128,7 +128,10 @@ def _table(source: str, cells: pd.DataFrame, first_row: int) -> Table:
     filled = np.zeros(len(cells), bool)
     for column in cells:
         if cells[column].dtype == object and not cells[column].map(is_hashable).all():
-            cells[column] = cells[column].map(str)  # lists and the like travel along as text
+            # Lists and the like travel along as text. An array's own text would be rounded.
+            cells[column] = cells[column].map(
+                lambda x: str(x.tolist() if hasattr(x, "tolist") else x)
+            )
         if not filled.all():
             filled |= _filled(cells[column])
     return Table(source, cells[filled], dict(zip(keys, headers, strict=True)))

@@ -8,6 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from gazedrift.arrays import Booleans, Integers
+from gazedrift.data.mapping.arithmetic import Formula
+from gazedrift.data.table import Table, column_key
 from gazedrift.errors import InputError, counted
 
 SEED = "simulation_seed"  # the column that keeps a saved simulation labelled as one
@@ -55,6 +57,8 @@ class Recording:
 
     def mask(self, keep: ArrayLike) -> Booleans:
         """One true or false for each trial. A Series is matched by its index."""
+        if isinstance(keep, str):
+            return self._where(keep)
         aligned = isinstance(keep, pd.Series) and not keep.index.equals(self.trials.index)
         keep = np.asarray(pd.Series(keep).reindex(self.trials.index) if aligned else keep)
         if keep.dtype != bool or keep.shape != (len(self.trials),):
@@ -62,7 +66,10 @@ class Recording:
         return keep.copy()
 
     def select(self, keep: ArrayLike) -> Self:
-        """The trials for which `keep` is true, with their fixations."""
+        """The trials for which `keep` is true, with their fixations.
+
+        `keep` has one entry for each trial, or is a condition such as "rt < 5000 and block > 1".
+        """
         keep, owner = self.mask(keep), self.owners()
         part = copy.copy(self)
         part.fixations = self.fixations[keep[owner] & (owner >= 0)].reset_index(drop=True)
@@ -87,6 +94,14 @@ class Recording:
             f"{counted(len(self.excluded), 'trial')} excluded"
         )
 
+    def _where(self, condition: str) -> Booleans:
+        headers = {column_key(name): str(name) for name in self.trials}
+        if len(headers) < len(self.trials.columns):
+            raise InputError("Two columns of the trials differ only in case or spaces. Rename one.")
+        table = Table("the trials", self.trials.rename(columns=column_key), headers)
+        formula = Formula(table, "keep", condition, origin="the selection")
+        return formula.holds(np.zeros(len(self.trials), bool), ())
+
     def _extent(self) -> str:
         raise NotImplementedError
 
@@ -107,7 +122,11 @@ def given_to(trials: pd.DataFrame, rows: Integers, person: Integers) -> pd.DataF
 
 def pop_seed(trials: pd.DataFrame) -> int | None:
     """Take out the column that `to_table` gave a simulation. One such row labels them all."""
-    if SEED in trials and pd.api.types.is_numeric_dtype(trials[SEED]):
-        seeds = trials.pop(SEED).dropna()
+    if SEED not in trials:
+        return None
+    seeds = trials[SEED].dropna()
+    # A seed too long for a float has been kept as text.
+    if pd.api.types.is_numeric_dtype(seeds) or seeds.astype(str).str.isdecimal().all():
+        del trials[SEED]
         return int(seeds.iloc[0]) if len(seeds) else None
     return None

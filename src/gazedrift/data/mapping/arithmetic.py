@@ -33,6 +33,7 @@ class Formula:
     key: str
     text: str
     lookups: Mapping[str, Lookup] = field(default_factory=dict)
+    origin: str = "the mapping"  # for messages
     _used: list[tuple[str, Floats]] = field(default_factory=list)
 
     def numbers(self) -> Floats:
@@ -62,11 +63,11 @@ class Formula:
         return f"{self.key} = {self.text!r}"
 
     def _error(self, problem: str) -> InputError:
-        return InputError(f"In the mapping, {self._entry} {problem}.")
+        return InputError(f"In {self.origin}, {self._entry} {problem}.")
 
     def _tree(self) -> ast.expr:
         if len(self.text) > _LONGEST:
-            raise InputError(f"In the mapping, {self.key} has over {_LONGEST} characters.")
+            raise InputError(f"In {self.origin}, {self.key} has over {_LONGEST} characters.")
         try:
             return ast.parse(" ".join(self.text.split()), mode="eval").body
         except (SyntaxError, ValueError, MemoryError):

@@ -16,7 +16,7 @@ from gazedrift.data.mapping.settings import (
     load_mapping,
 )
 from gazedrift.data.mapping.tables import Tables, apply
-from gazedrift.data.readers import addm_toolbox, glam, krajbich2010, krajbich2011, native
+from gazedrift.data.readers import addm_toolbox, glam, hssm, krajbich2010, krajbich2011, native
 from gazedrift.data.study import combine, interpret
 from gazedrift.data.table import Table
 from gazedrift.data.time_units import TimeUnit
@@ -65,6 +65,7 @@ def read(
         raise InputError(f"max_gap must be 0 or more milliseconds, not {max_gap!r}.")
 
     tables, entries = addm_toolbox.recognise(_opened(sources, ColumnMapping(entries)), entries)
+    tables, time_unit = hssm.recognise(tables, time_unit)
     if entries.keys() <= {"files", "time_unit", "max_gap", "deadline"}:
         parts, filtered = [with_deadline(table, deadline) for table in tables.fixations], None
     else:
@@ -97,9 +98,11 @@ def _opened(sources: list[Source], mapping: ColumnMapping) -> Tables:
     files = [each for each in files if not (isinstance(each, Path) and each.resolve() in taken)]
     if not files:
         raise InputError('There are no fixations to read. List them, as in files = "gazes/*.csv".')
-    words = {*addm_toolbox.COLUMNS, *(mapping.words() if mapping.entries else ())}
+    words = {*addm_toolbox.COLUMNS, *hssm.COLUMNS, *(mapping.words() if mapping.entries else ())}
 
     def opened(source: Source) -> Table:
+        if isinstance(source, Path) and source.suffix.lower() == ".npz":
+            return hssm.open_archive(source)
         table = open_table(source, lambda names: max(_recognised(names), len(words & {*names})))
         if table.cells.empty and mapping.entries:
             raise InputError(f"{table.source} has a header but no rows.")

@@ -14,6 +14,7 @@ from gazedrift.errors import InputError, listed
 COLUMNS: tuple[str, ...] = (
     "subject", "trial", "rt", "choice", "item_value_0", "item_value_1", "gaze_0", "gaze_1",
 )  # fmt: skip
+ON_OPTIONS = "share_on_options"  # optional: the part of rt that the shares divide
 
 
 def to_native(table: Table) -> Table:
@@ -39,14 +40,19 @@ def to_native(table: Table) -> Table:
         "add a column named 'block'.",
     )
     offered = ~np.isnan(np.column_stack([table.numbers(column) for column in values]))
-    duration = (read_shares(table, gazes, offered) * table.numbers("rt")[:, None]).ravel()
+    time = table.numbers("rt")
+    if table.has(ON_OPTIONS):
+        part = table.numbers(ON_OPTIONS)
+        table.require((part >= 0) & (part <= 1), ON_OPTIONS, "is not a share from 0 to 1.")
+        time = time * part
+    duration = (read_shares(table, gazes, offered) * time[:, None]).ravel()
     count = len(table.cells)
     gaze = np.where(duration > 0, np.tile(np.arange(len(options)), count), -1)
 
-    known = {*COLUMNS, *values, *gazes, "block", DEADLINE, SHARES_ONLY}
+    known = {*COLUMNS, *values, *gazes, "block", DEADLINE, SHARES_ONLY, ON_OPTIONS}
     names = {key: table.headers[key] for key in map(str, table.cells) if key not in known}
     names |= {column: VALUE + name for column, name in zip(values, options, strict=True)}
-    table = table.renamed(names, drop=gazes)
+    table = table.renamed(names, drop=[*gazes, ON_OPTIONS])
     cells = table.cells.take(np.repeat(np.arange(count), len(options))).assign(
         gaze=pd.Categorical.from_codes(gaze, pd.Index(options)),
         duration=np.nan_to_num(duration),
