@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import gazedrift as gd
 from gazedrift.errors import announce
+from gazedrift.output import write_table
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -47,7 +48,7 @@ def undrawn(monkeypatch):
 
     def save(plate, folder):
         folder.mkdir(exist_ok=True)
-        plate.table().to_csv(folder / f"{plate.name}.csv", index=False)
+        write_table(folder / f"{plate.name}.csv", plate.table())
 
     monkeypatch.setattr(gd.figures.Plate, "svgs", svgs)
     monkeypatch.setattr(gd.figures.Plate, "save", save)

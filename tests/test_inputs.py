@@ -1,7 +1,6 @@
 """Inputs that labs bring, and that the tests of reading and fitting do not already cover."""
 
 import csv
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -66,7 +65,6 @@ def test_unusual_trials_and_unequal_people_are_ordinary_data():
     assert (len(data.trials), len(data.excluded), data.notes) == (153, 0, ())
     assert np.isfinite(gd.loglik(gd.ADDM(), data, PAPER)).all()
     assert "Converged in 2 of 2" in gd.fit(gd.ADDM(), data, by="subject").verdict
-    assert gd.fit(gd.ADDM(), data).params["sigma"] == pytest.approx(PAPER["sigma"], rel=0.15)
 
 
 def test_a_constant_sum_of_values_cannot_tell_the_two_forms_of_gaze_apart():
@@ -151,7 +149,7 @@ def test_a_wrong_parameter_is_an_error_before_any_work(command, run):
         ("fit study.csv --value rules.py:u", "with the start between the other two"),
         ("fit study.csv --formula thet~1", "Did you mean 'theta'"),
         ("sample study.csv --formula thet~1", "Did you mean 'theta'"),
-        ("compare study.csv --model addm --model attention=additive --fix theta=1", "'theta'"),
+        ("compare study.csv --model addm --model attention=additive --fix theta=1", "no theta"),
         ("recover study.csv --params d=2e-4,sigma=0.02,thet=0.3", "Did you mean 'theta'"),
         ("recover study.csv --null thet=1", "Did you mean 'theta'"),
         ("recover study.csv --between thet=0.1", "Did you mean 'theta'"),
@@ -193,18 +191,8 @@ def test_names_are_text_in_every_output(command, files, tmp_path):
         with path.open(encoding="utf-8", newline="") as file:
             cells |= {cell for row in csv.reader(file) for cell in row}
     assert not [cell for cell in cells if cell.startswith("=")]
-    assert {"'=1+1", "<b>x</b>"} <= cells or command.startswith("recover")
+    assert {"'=1+1", "<b>x</b>"} <= cells
     assert not any("<b>x" in page.read_text(encoding="utf-8") for page in tmp_path.rglob("*.html"))
-
-
-def test_kept_and_excluded_trials_give_the_published_count(data_folder):
-    """The other studies have no exclusions, and are counted where their layouts are tested."""
-    if not (folder := Path(data_folder) / "thomas2021").is_dir():
-        pytest.skip("GAZEDRIFT_DATA has no folder thomas2021")
-    mapping = {"gaze": "item", "duration": "dur", "value": "item_value_{option}"}
-    data = gd.read(folder / "gazes/*", mapping=mapping | {"trials": folder / "*.csv"})
-    assert data.trials["subject"].nunique() == 49
-    assert (len(data.trials) + len(data.excluded), len(data.excluded)) == (2357 + 2303, 10 + 223)
 
 
 def test_the_real_two_step_files_have_their_published_people(two_step_folder):

@@ -57,6 +57,8 @@ def compare(
         raise InputError(f"These models cannot be compared: their likelihoods are of {kinds}.")
     data, results = (reading.read(files), {}) if texts else (None, _saved(files, rules))
     folder = writable_folder(out) if out else None
+    for each in models.values():  # so that the last cannot fail after the first is fitted
+        fitting.estimated(each, data)
     with cluster.client() as client:
         if data is not None:
             results = {text: fitting.fit(x, data, client=client) for text, x in models.items()}

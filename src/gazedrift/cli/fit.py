@@ -32,6 +32,8 @@ def fit(
     gd.set_threads(threads)
     model, data = modelling.model(), reading.read(files)
     folder = writable_folder(out) if out else None
+    if intervals.checkpoint:
+        writable_folder(intervals.checkpoint)
     with cluster.client() as client:
         result = fitting.fit(model, data, client=client)
     if folder:

@@ -85,6 +85,17 @@ class Fitting:
     formula: Repeatable = None
     """Let a parameter depend on columns, as in `--formula "theta ~ condition"`. May be repeated."""
 
+    def estimated(self, model: Any, data: Any) -> list[str]:
+        """The parameters that a fit would estimate. A wrong --fix or --formula is an error."""
+        from gazedrift.inference.formulas import parse_all
+        from gazedrift.models.verbs import likelihood_of
+
+        likelihood = likelihood_of(model, data)
+        fixed = likelihood.check(assignments("--fix", self.fix), complete=False)
+        free = [search.name for search in likelihood.searches(fixed)]
+        parse_all(self.formula, free, fixed)
+        return free
+
     def fit(
         self, model: Any, data: "gd.Data", otherwise_by: str | None = None, client: Any = None
     ) -> "gd.Fit":

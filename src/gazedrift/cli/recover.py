@@ -17,7 +17,7 @@ from gazedrift.cli.options import (
     assignments,
     progress_bar,
 )
-from gazedrift.errors import InputError
+from gazedrift.errors import InputError, unknown_name
 
 
 def recover(
@@ -74,6 +74,11 @@ def recover(
     }
     model, data = modelling.model_and_data(files, reading, two_step, joint)
     page = page_path(out)
+    if not truth:  # recover would find these only after the fit
+        free = fitting.estimated(model, data)
+        for option, known in (("null", free), ("between", [*free, *fixed])):
+            if wrong := [name for name in settings[option] or () if name not in known]:
+                raise unknown_name(f"parameter for --{option} named", wrong[0], known)
     with cluster.client() as client:
         if not truth:
             with progress_bar("Fitting") as progress:

@@ -115,6 +115,7 @@ def with_covariates(
             names[name] = new
             taken.add(column_key(new))
     if names:
-        notes.append(f"Your {listed(f'{old} is kept as {new}' for old, new in names.items())}.")
+        pairs = listed(f"{old} as {new}" for old, new in names.items())
+        notes.append(f"Kept under another name, since the layout has its own: {pairs}.")
     others = others.rename(columns=names).reset_index(drop=True)
     return pd.concat([pd.DataFrame(dict(own)), others], axis="columns")
