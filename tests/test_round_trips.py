@@ -26,7 +26,8 @@ def studies(draw, options=2, timed=False, plain=False):
     keys = st.tuples(people, st.integers(1, 1 if plain else 2), st.integers(0, 3))
     blank = st.sampled_from([0, 0, 30.5, 499, 500, 700]) if timed else st.just(0)
     rows = []
-    for subject, block, trial in draw(st.lists(keys, min_size=1, max_size=5, unique=True)):
+    # One number of trials, since JAX compiles anew for each.
+    for subject, block, trial in draw(st.lists(keys, min_size=3, max_size=3, unique=True)):
         offered = sorted(draw(st.permutations(names))[:options], key=names.index)
         values = {
             f"value_{name}": draw(times(-3, 10)) if name in offered else None for name in names

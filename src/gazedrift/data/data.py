@@ -93,7 +93,7 @@ class Data(Recording):
         rows = np.flatnonzero(np.diff(shortened.first))
         trials = self.trials.take(rows).reset_index(drop=True)
         data = Data.from_arrays(trials, shortened.take(rows), self.seed)
-        if others := [name for name in self.fixations if name not in data.fixations]:
+        if others := [name for name in self.fixations.columns if name not in data.fixations]:
             owner = owners(shortened.first)
             kept = np.arange(len(owner)) + (self.arrays.first - shortened.first)[owner]
             data.fixations[others] = (

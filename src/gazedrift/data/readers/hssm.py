@@ -61,7 +61,7 @@ def open_archive(path: Path) -> Table:
         zlib.error,
     ) as error:
         raise InputError(f"{path} cannot be read as plain NumPy arrays: {error}.") from error
-    onsets = arrays.get(_ONSETS, arrays.get(*_SPELLINGS[_ONSETS]))
+    onsets = arrays.get(_ONSETS, arrays.get(f"{_ONSETS}_data"))
     if onsets is None or onsets.ndim != 2:
         raise InputError(
             f"{path} has no {_ONSETS} with a row of onsets for each trial, as HSSM and efpt have. "

@@ -142,5 +142,5 @@ def _writer(layout: str) -> Writer:
 def _formulas(tables: Iterable[pd.DataFrame]) -> Iterable[str]:
     for table in tables:
         texts = table.select_dtypes(exclude=["number", "bool"])
-        for cells in (table.columns, *(texts[name].astype(str).unique() for name in texts)):
-            yield from (cell for cell in cells if inert(cell) is not cell)
+        cells = [cell for name in texts for cell in texts[name].astype(str).unique()]
+        yield from (cell for cell in (*table.columns, *cells) if inert(cell) is not cell)

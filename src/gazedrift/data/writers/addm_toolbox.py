@@ -71,7 +71,7 @@ def _with_blanks(
     if moved.any():
         notes.append(
             "Joined to the previous one on the same option, with the blank between them moved "
-            f"after both: {counted(np.count_nonzero(moved), 'fixation')}."
+            f"after both: {counted(int((moved > 0).sum()), 'fixation')}."
         )
     lead, after = before[opens], np.bincount(look, moved)
     follows = np.flatnonzero(np.diff(owner[opens]) == 0) + 1

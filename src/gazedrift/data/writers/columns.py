@@ -55,8 +55,7 @@ def offered_only(data: Data, tool: str, notes: list[str], pairs: bool = False) -
 
 def note_coding(data: Data, codes: list[str], notes: list[str]) -> None:
     """Say what became of the options' names, unless that differs from trial to trial."""
-    offered = data.arrays.offered
-    names = [name for name, shown in zip(data.options, offered.any(axis=0), strict=True) if shown]
+    names = [data.options[at] for at in np.flatnonzero(data.arrays.offered.any(axis=0))]
     if len(names) == len(codes) and names != codes:
         pairs = (f"{name} is {code}" for name, code in zip(names, codes, strict=True))
         notes.append(f"Of the options, {listed(pairs, most=4)}.")
