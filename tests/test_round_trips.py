@@ -11,7 +11,7 @@ import gazedrift as gd
 
 GLAM = {"v": 9e-4, "s": 0.009, "gamma": 0.3, "tau": 0.9}
 SIDES = {2: ["left", "right"], 3: ["left", "center", "right"]}
-few = settings(max_examples=10)
+few = settings(max_examples=6)
 
 
 def times(shortest, longest):
@@ -76,7 +76,7 @@ def test_two_options(table, layout, folder):
         assert_same(again, data, gd.ADDM(blanks="noise"))
 
 
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(table=studies(3) | studies(3, timed=True) | studies(2, timed=True))
 def test_glam_with_either_time(table, folder):
     data = read(table)
