@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from gazedrift import two_step as two_step
     from gazedrift.data.data import Data as Data
     from gazedrift.data.readers import read as read
+    from gazedrift.data.trackers import read_tracker as read_tracker
+    from gazedrift.data.writers import convert as convert
+    from gazedrift.data.writers import write as write
     from gazedrift.errors import InputError as InputError
     from gazedrift.errors import LimitError as LimitError
     from gazedrift.figures.data_check import Check as Check
@@ -62,6 +65,7 @@ _HOMES = {
     "analysis": "analysis",
     "check": "figures.data_check",
     "compare": "inference.comparison.comparing",
+    "convert": "data.writers",
     "convert_units": "models.units",
     "data_hash": "inference.saving.hashes",
     "datasets": "datasets",
@@ -75,6 +79,7 @@ _HOMES = {
     "predict": "inference.prediction",
     "provenance": "inference.saving.storage",
     "read": "data.readers",
+    "read_tracker": "data.trackers",
     "reliability": "inference.reliability",
     "recover": "inference.recovery.recovering",
     "report": "figures.report",
@@ -85,6 +90,7 @@ _HOMES = {
     "simulate": "models.simulation",
     "simulate_in_chunks": "models.simulation",
     "two_step": "two_step",
+    "write": "data.writers",
 }
 __all__ = list(_HOMES)
 __getattr__ = on_first_use(__name__, _HOMES)

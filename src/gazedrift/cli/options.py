@@ -56,6 +56,16 @@ class Reading(Thresholds):
         values = {name: getattr(self, name) for name in THRESHOLDS}
         return {name: x for name, x in values.items() if x is not getattr(Thresholds, name)}
 
+    def inputs(self, files: list[Path]) -> list[Path]:
+        """Every file that `read` may open, with those that patterns and mappings stand for."""
+        from gazedrift.data.files import expanded
+        from gazedrift.data.mapping.settings import is_mapping_file, load_mapping
+
+        given: list[Any] = [found for each in files for found in expanded(each)]
+        mappings = [self._entries(), *map(load_mapping, filter(is_mapping_file, given))]
+        named = [x for each in mappings for xs in each.values() if isinstance(xs, list) for x in xs]
+        return [each for each in (*given, *named, self.mapping) if isinstance(each, Path)]
+
     def _entries(self) -> dict[str, Any]:
         from gazedrift.data.mapping.settings import load_mapping
 
@@ -79,6 +89,17 @@ class Fitting:
     """Hold a parameter at a value, as in `--fix theta=1`. May be repeated."""
     formula: Repeatable = None
     """Let a parameter depend on columns, as in `--formula "theta ~ condition"`. May be repeated."""
+
+    def estimated(self, model: Any, data: Any) -> list[str]:
+        """The parameters that a fit would estimate. A wrong --fix or --formula is an error."""
+        from gazedrift.inference.formulas import parse_all
+        from gazedrift.models.verbs import likelihood_of
+
+        likelihood = likelihood_of(model, data)
+        fixed = likelihood.check(assignments("--fix", self.fix), complete=False)
+        free = [search.name for search in likelihood.searches(fixed)]
+        parse_all(self.formula, free, fixed)
+        return free
 
     def fit(
         self, model: Any, data: "gd.Data", otherwise_by: str | None = None, client: Any = None

@@ -21,7 +21,7 @@ WHOLE = r"^(-?\d+)[.,]0+$"  # 10.0 as a name is 10
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{mark}\d{{3}})+"
 _COMMA_DECIMAL = rf"[-+]?\d*,\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(mark='[.]')},\d+"
 _POINT_DECIMAL = rf"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(mark=',')}\.\d+"
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,782 may be a thousand times 1.782
 
 

@@ -10,13 +10,15 @@ from gazedrift.data.mapping.joins import stacked
 from gazedrift.data.mapping.likely_columns import VALUE_WORDS, Columns, familiar, named_like
 from gazedrift.data.mapping.settings import BLANK, KEYS, OPTION, is_mapping_file
 from gazedrift.data.table import column_key
+from gazedrift.data.trackers import opening
 from gazedrift.errors import counted, listed
 
 
 def starter_mapping(sources: Sequence[Source]) -> str | None:
     """TOML whose blanks the user fills in, or None if there is no table to go by."""
     sources = [source for source in sources if not is_mapping_file(source)]
-    # An export that has a starter of its own belongs here, before files are opened as tables.
+    if of_export := next(filter(None, map(opening.starter_mapping, sources)), None):
+        return of_export
     opened = [(source, Columns(open_table(source, familiar))) for source in sources]
     opened = [(source, each) for source, each in opened if not each.table.cells.empty]
     return _drafted(opened) if opened else None

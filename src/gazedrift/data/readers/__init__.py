@@ -16,7 +16,7 @@ from gazedrift.data.mapping.settings import (
     load_mapping,
 )
 from gazedrift.data.mapping.tables import Tables, apply
-from gazedrift.data.readers import addm_toolbox, glam, krajbich2010, krajbich2011, native
+from gazedrift.data.readers import addm_toolbox, glam, hssm, krajbich2010, krajbich2011, native
 from gazedrift.data.study import combine, interpret
 from gazedrift.data.table import Table
 from gazedrift.data.thresholds import THRESHOLDS, thresholds
@@ -70,6 +70,7 @@ def read(
 
     tables, entries, notes = _opened(sources, entries, time_unit)
     tables, entries = addm_toolbox.recognise(tables, entries)
+    tables, time_unit = hssm.recognise(tables, time_unit)
     if entries.keys() <= {"files", "time_unit", "deadline", *THRESHOLDS}:
         parts, filtered = [with_deadline(table, deadline) for table in tables.fixations], None
     else:
@@ -110,7 +111,7 @@ def _opened(
     files = [each for each in files if not (isinstance(each, Path) and each.resolve() in taken)]
     if not files:
         raise InputError('There are no fixations to read. List them, as in files = "gazes/*.csv".')
-    words = {*addm_toolbox.COLUMNS, *(mapping.words() if mapping.entries else ())}
+    words = {*addm_toolbox.COLUMNS, *hssm.COLUMNS, *(mapping.words() if mapping.entries else ())}
 
     def recognised(names: list[str]) -> int:
         return max(_recognised(names), len(words & {*names}))
@@ -120,7 +121,12 @@ def _opened(
             raise InputError(f"{table.source} has a header but no rows.")
         return table
 
-    opened = (open_source(each, mapping, recognised) for each in files)
+    def opened_file(source: Source) -> Export | Table:
+        if isinstance(source, Path) and source.suffix.lower() == ".npz":
+            return hssm.open_archive(source)
+        return open_source(source, mapping, recognised)
+
+    opened = map(opened_file, files)
     gaze = [
         tracked(each, mapping) if isinstance(each, Export) else with_rows(each) for each in opened
     ]

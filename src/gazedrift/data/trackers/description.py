@@ -12,7 +12,7 @@ from gazedrift.data.data import VALUE
 from gazedrift.data.mapping.settings import ColumnMapping
 from gazedrift.data.table import column_key
 from gazedrift.data.trackers.export import SEVERAL, Export, texts
-from gazedrift.errors import InputError, counted, listed
+from gazedrift.errors import UnknownLayoutError, counted, listed
 
 WINDOW_KEYS = ("start_message", "trial_message", "start_time")
 _OF_THE_TRACKER = (
@@ -32,7 +32,7 @@ def require_usable(export: Export, mapping: ColumnMapping) -> None:
     elif not entries and not all(export.columns.has(column_key(VALUE + n)) for n in labels(export)):
         needs.append("which option each label is (gaze_codes)")
     if needs:
-        raise InputError(
+        raise UnknownLayoutError(
             f"{holdings(export)} The mapping still needs {listed(needs)}. "
             "`gazedrift check` on this file prints a mapping to start from."
         )
