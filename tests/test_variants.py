@@ -197,6 +197,9 @@ def not_a_number(value):
         (lambda data: gd.fit(ADDM(value=gd.rule(risky)), data), "rho is a parameter"),
         (lambda data: gd.fit(ADDM(value=gd.rule(with_numpy, rho=(1, 0, 2))), data), "jax.numpy"),
         (lambda data: gd.fit(ADDM(value=gd.rule(not_a_number)), data), "no number for subject"),
+        (lambda data: gd.fit(ADDM(value=gd.rule(lambda value, taste=1: value)), data), "default"),
+        (lambda data: ADDM(value=RISK, attention=gd.rule(risky, rho=(1, 0, 2))), "Both rules"),
+        (lambda data: gd.fit(ADDM(delay=True), data, fix={"delay": 9e3, "lapse": 0}), "within"),
         (lambda data: gd.fit(ADDM(blanks="noise"), data), "onset"),
         (lambda data: gd.fit(ADDM(attributes=["taste", "price"]), data), "column 'attribute'"),
         (lambda data: gd.fit(ADDM(), data, fix={"delay": 100}), "delay=True"),
@@ -228,3 +231,55 @@ def test_a_held_out_trial_that_is_impossible_is_named():
     found = gd.compare(fits, cv="trials", folds=2, seed=1)
     assert found.table.set_index("model")["held_out"]["delay"] == -np.inf
     assert "impossible, since lapse came out as 0" in " ".join(found.notes)
+
+
+def power(value, rho):
+    return value**rho
+
+
+POWER = ADDM(value=gd.rule(power, rho=(1, 0.1, 3)))
+
+
+def test_a_rule_that_fails_beside_its_start_is_refused():
+    data = simulated(Member(ADDM(), PLAIN), 20, 1)
+    data.trials["value_a"] -= 4
+    for verb in (gd.loglik, gd.simulate):
+        with pytest.raises(gd.InputError, match="negative number"):
+            verb(POWER, data, PLAIN | {"rho": 0.7})
+    with pytest.raises(gd.InputError, match="negative number"):
+        gd.fit(POWER, data)
+
+
+@pytest.mark.parametrize("options", [2, 3, 4])
+def test_no_kernel_is_given_what_is_not_a_number(options):
+    data = simulated(Member(ADDM(), PLAIN, (options,)), 5, 1)
+    model = ADDM(value=gd.rule(lambda value, k: jnp.sqrt(k * value), k=(1, -2, 2)))
+    for verb in (gd.loglik, gd.score, gd.simulate):
+        with pytest.raises(gd.InputError, match="negative number"):
+            verb(model, data, PLAIN | {"k": -1})
+
+
+def test_a_new_rule_sees_a_changed_global():
+    data, factor = simulated(Member(ADDM(), PLAIN), 10, 1), [1.0]
+
+    def scaled(value):
+        return value * factor[0]
+
+    for factor[0] in (1.0, 2.0):
+        expected = gd.loglik(ADDM(), data, PLAIN | {"d": PLAIN["d"] * factor[0]})
+        assert gd.loglik(ADDM(value=gd.rule(scaled)), data, PLAIN) == pytest.approx(expected)
+
+
+def test_a_power_of_money_is_found():
+    design = simulated(Member(ADDM(), PLAIN), 60, 1)
+    design.trials[["value_a", "value_b"]] *= 10_000
+    truth = PLAIN | {"d": 1e-5, "rho": 0.5}
+    data = gd.simulate(POWER, design, truth, 15, seed=1)
+    fit = gd.fit(POWER, data)
+    assert fit.converged
+    assert fit.loglik > gd.loglik(POWER, data, truth).sum()
+
+
+def test_a_collapse_in_other_units_is_named():
+    data = simulated(Member(ADDM(), PLAIN), 20, 1)
+    assert "bounds have met" in gd.fit(ADDM(collapse=True), data, fix={"collapse": 0.2}).verdict

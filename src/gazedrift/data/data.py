@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from gazedrift.arrays import Booleans, Integers, boundaries, owners
+from gazedrift.arrays import Booleans, Floats, Integers, boundaries, owners
 from gazedrift.data.recording import Recording
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, listed
@@ -123,6 +123,19 @@ class Data(Recording):
         if column in self.fixations:
             return self.fixations[column].to_numpy()[order]
         return self.trials[column].to_numpy()[owner]
+
+    def blanks_before(self) -> Floats | None:
+        """The time on no option before each fixation of `arrays`, if the data tell."""
+        trials = self.arrays
+        if "onset" in self.fixations:
+            onset = self.per_fixation("onset").astype(float)
+            before = onset - np.roll(onset + trials.duration, 1)
+            before[trials.first[:-1]] = onset[trials.first[:-1]]
+        elif "blank" in self.fixations:
+            before = self.per_fixation("blank").astype(float)
+        else:
+            return None
+        return np.where(before > 1e-6, before.round(9), 0.0)  # less is rounding
 
     def _in_order(self) -> tuple[Integers, Integers]:
         """The trial and the row of each fixation, trial by trial."""

@@ -10,6 +10,7 @@ from gazedrift.figures.estimates import PlainFits
 from gazedrift.figures.page import Block, Section
 from gazedrift.inference.comparison.comparing import compare
 from gazedrift.inference.estimation import FIXED, LEVEL
+from gazedrift.inference.monte_carlo import ERROR
 from gazedrift.inference.result import Fit
 from gazedrift.models.protocol import Model
 
@@ -20,10 +21,10 @@ _MEANING = (
     "Multiplicative gaze scales the other options' values by theta, so it matters more among "
     "better options. Additive gaze adds a bonus to the option being looked at, whatever its value. "
     "The two have equally many parameters, and are fitted by maximum likelihood without formulas. "
-    "gain is the log-likelihood over that of multiplicative gaze, and favoured_by counts the "
-    "people whose own fit is the better of those two. The multiplicative fit depends on where the "
+    "gain is the log-likelihood over that of multiplicative gaze, whose fit depends on where the "
     "value scale has its zero."
 )
+_FAVOURED = " favoured_by counts the people whose own fit is the better of those two."
 
 
 class GazeForms(NamedTuple):
@@ -62,11 +63,14 @@ def gaze_forms(forms: Mapping[str, Model], plain: PlainFits) -> GazeForms:
         [_estimates(name, level, own[name]) for level, own in fits.items() for name in forms],
         ignore_index=True,
     )
+    meaning = _MEANING + _FAVOURED * (wins is not None)
+    if ERROR in (groups := fits[_POOLED][_PAIR[0]].groups):
+        meaning += f" A log-likelihood has a Monte-Carlo error of about {groups[ERROR].max():.2g}."
     held = listed(fits[_POOLED][_PAIR[0]].fixed)
     blocks: list[Block] = [
         finding,
         table,
-        _MEANING + f" Both hold {held} fixed, which may suit one of them better." * bool(held),
+        meaning + f" Both hold {held} fixed, which may suit one of them better." * bool(held),
         "The estimates, with 95% intervals. Those by person are means over people.",
         estimates[estimates["parameter"] != "lapse"],
     ]

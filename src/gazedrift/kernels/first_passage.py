@@ -104,6 +104,9 @@ class FirstPassage:
         result = np.zeros(len(process.sigma))
         rows = len(result) if gradient else 0
         slopes = Process(*(np.zeros((rows, *part.shape[1:])) for part in process))
+        if not all(np.vdot(part, part) < 1e200 for part in process):  # kernels check nothing
+            result[np.argmin(within_range(process))] = np.nan
+            return result, slopes
 
         def work(batch: _Batch, begin: int, end: int) -> bool:
             batch.kernel(batch.paths, process, begin, end, result, slopes)
@@ -112,6 +115,12 @@ class FirstPassage:
         for batch in self.batches:
             in_pieces(partial(work, batch), len(batch.paths.trial), batch.smallest, batch.largest)
         return result, slopes
+
+
+def within_range(process: Process) -> Booleans:
+    """Which trials have numbers throughout. A user's rule may give none, or huge ones."""
+    inside = [(np.abs(part) < 1e90).all(axis=tuple(range(1, part.ndim))) for part in process]
+    return np.asarray(np.all(inside, axis=0))
 
 
 def _first_looks(first: Integers, region: Integers, options: Integers, width: int) -> Integers:

@@ -20,7 +20,7 @@ from gazedrift.kernels.first_passage import Method
 from gazedrift.kernels.paths import ABSOLUTE, AVERAGE, DYNAMICS, NEXT, Process
 from gazedrift.models import addm_account, addm_search, addm_text, lapses, regions, rules
 from gazedrift.models.account import Account
-from gazedrift.models.diffusion import DiffusionLikelihood, require_finite_drift
+from gazedrift.models.diffusion import DiffusionLikelihood, require_drift
 from gazedrift.models.parameters import Domain, as_arrays
 from gazedrift.models.protocol import LATER, Checked, Likelihood, Params, Repeatable, Search
 from gazedrift.models.rules import Rule
@@ -124,6 +124,9 @@ class ADDM:
         object.__setattr__(self, "attributes", tuple(map(str, names)))
         if clash := set(self.columns) & {*self.parameters, *rules.GIVEN}:
             raise InputError(f"{min(clash)} cannot name both a column and a part of the model.")
+        declared = [free.name for free in {free for each in self.rules for free in each.own}]
+        if twice := [name for name in declared if declared.count(name) > 1]:
+            raise InputError(f"Both rules declare {twice[0]}. Rename one, or declare them alike.")
         if self.collapse and self.method.against == ABSOLUTE:
             raise InputError(f"collapse cannot go with {self.stopping}: baseline plays its part.")
 
@@ -206,8 +209,11 @@ class ADDM:
         """These trials with the model's columns, and their gaze on its regions."""
         require_sequence(data, "The aDDM")
         trials = regions.with_columns(data, trials, self.columns)
-        if any(isinstance(each, Rule) for each in (self.value, self.attention)):
-            require_finite_drift(self, data, trials, addm_search.ordinary(self))
+        for own in (each for each in (self.value, self.attention) if isinstance(each, Rule)):
+            regions.require_no_columns(data, own.constants)
+            # Beside the starts, since a power of 1 works for values for which no other does
+            moved = {name: start + 1e-6 * (high - start) for name, start, _, high in own.own}
+            require_drift(self, data, trials, addm_search.ordinary(self) | moved)
         if self.attributes:
             trials = regions.with_attributes(data, trials, self.attributes)
         return regions.with_blanks(data, trials) if self.blanks == "noise" else trials

@@ -34,7 +34,7 @@ def account(model: "ADDM", data: Data) -> Account:
     plain = not model.variants and model.stopping == "best_vs_next"
     rest = "blanks" if model.blanks == "noise" else "non-decision times"
     return Account(
-        name="aDDM",
+        name={"race": "race", "lca": "LCA", "msprt": "MSPRT"}.get(model.stopping, "aDDM"),
         title="a variant of " * (not plain) + "the attentional drift-diffusion model (Krajbich, "
         "Armel & Rangel 2010; Krajbich & Rangel 2011)",
         method=" ".join(_sentences(model)),

@@ -9,16 +9,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gazedrift.arrays import Floats
+from gazedrift.arrays import Booleans, Floats
 from gazedrift.data.trial_arrays import TrialArrays
+from gazedrift.errors import InputError, counted
 from gazedrift.models import lapses, rules
 from gazedrift.models.diffusion import process_on_host
 from gazedrift.models.links import Link
+from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Checked, Search
 
 if TYPE_CHECKING:
     from gazedrift.models.addm import ADDM
 
+UNREACHABLE = (
+    "cannot happen: they end within the delay, or after the bounds have met. Check that delay is "
+    "in ms and collapse per ms (see convert_units)."
+)
 REVERSED = (
     "Choices do not favour higher values. Check that choice, gaze and the value columns "
     "name the same options, and that higher values are better."
@@ -39,21 +45,61 @@ def ordinary(model: "ADDM") -> dict[str, float]:
 
 def searches(model: "ADDM", trials: TrialArrays, fixed: Checked) -> list[Search]:
     """For each of the model's parameters, and for bias and lapse."""
-    weights = _weights(model, trials)
+    _require_possible(trials, fixed)
+    weights, own = _weights(model, trials), [free for each in model.rules for free in each.own]
+    params = ordinary(model) | {each.name: each.start for each in weights}
     if model.columns or isinstance(model.value, rules.Rule):
-        params = ordinary(model) | {each.name: each.start for each in weights}
         params |= {name: float(x.mean()) for name, x in fixed.items() if name in params}
         params |= {name: 1.0 for name in ("d", "theta", "phi") if name in params}
         params |= {name: 0.0 for name in ("bonus", "baseline") if name in params}
-        arrays = {name: np.asarray(x) for name, x in params.items()}
-        worth = process_on_host(model, arrays, trials.inputs).drift.diagonal(0, 1, 2)
-        trials = replace(trials, values=np.where(trials.offered, worth, np.nan))
+        for free in model.rules[0].own:
+            if free.name not in fixed:
+                params[free.name] = _most_telling(model, trials, params, free)
+        trials = _valued(model, trials, params)
     trials = trials.take(np.flatnonzero(trials.decision_time > 0))
     found = _of_the_papers(trials, fixed)
     found += [*weights, *_of_variants(model, trials, fixed, {each.name: each for each in found})]
-    found += [_of_user(free) for each in model.rules for free in each.own]
+    found += [replace(_of_user(free), start=params[free.name]) for free in own]
     by_name = {each.name: each for each in found}
     return [by_name[name] for name in (*model.parameters, "bias", "lapse")]
+
+
+def impossible(trials: TrialArrays, fixed: Checked) -> Booleans:
+    """The trials that a fixed delay or collapse leaves to the lapses."""
+    time = trials.decision_time - fixed.get("delay", 0.0)
+    early = (time <= 0) & (trials.choice >= 0) & (trials.decision_time > 0)
+    return early | (time * fixed.get("collapse", 0.0) >= 1)
+
+
+def _require_possible(trials: TrialArrays, fixed: Checked) -> None:
+    if count := int((impossible(trials, fixed) & (fixed.get("lapse", 1.0) == 0)).sum()):
+        raise InputError(f"With lapse fixed at 0, {counted(count, 'trial')} {UNREACHABLE}")
+
+
+def _valued(model: "ADDM", trials: TrialArrays, params: dict[str, float]) -> TrialArrays:
+    """With what each option is worth while it is looked at."""
+    worth = process_on_host(model, at_rows(params), trials.inputs).drift.diagonal(0, 1, 2)
+    return replace(trials, values=np.where(trials.offered, worth, np.nan))
+
+
+def _most_telling(
+    model: "ADDM", trials: TrialArrays, params: dict[str, float], free: rules.Free
+) -> float:
+    """Where a value rule's parameter best explains the choices, whatever d is.
+
+    A power of money changes the values' scale a hundredfold, and d's search must be set by that.
+    """
+    time, chosen = trials.decision_time[:, None], np.arange(len(trials.choice))
+
+    def explained(value: float) -> float:
+        worth = _valued(model, trials, params | {free.name: value}).values
+        with np.errstate(all="ignore"):
+            lead = np.nan_to_num(worth - np.nanmean(worth, axis=1, keepdims=True))
+            found = lead[chosen, trials.choice] @ (trials.choice >= 0)
+            return float(np.nan_to_num(found / np.sqrt((lead**2 * time).sum()), nan=-np.inf))
+
+    tried = [free.start, *np.linspace(free.low, free.high, 33)[1:-1]]
+    return float(max(tried, key=explained))
 
 
 def _regressed(trials: TrialArrays, evidence: list[Floats], rcond: float | None = 1e-6) -> Floats:

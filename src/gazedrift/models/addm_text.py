@@ -7,6 +7,7 @@ import numpy as np
 from gazedrift.data.data import Data
 from gazedrift.errors import counted, listed
 from gazedrift.models import addm_search
+from gazedrift.models.addm_search import UNREACHABLE
 from gazedrift.models.protocol import Checked
 from gazedrift.models.rules import Rule
 
@@ -82,6 +83,10 @@ def cautions(model: "ADDM", data: Data, fixed: Checked) -> list[str]:
     values, lines = trials.values[trials.offered], []
     if {"d", "sigma", "sigma_option"} & set(fixed):
         lines = addm_search.out_of_scale(model, model.view(data, trials), fixed)
+    if {"delay", "collapse"} & set(fixed):
+        lost = addm_search.impossible(model.view(data, trials).without_last(model.motor), fixed)
+        if lost.mean() > 0.1:
+            lines.append(f"Unless they are lapses, {lost.mean():.0%} of trials {UNREACHABLE}")
     as_given = (model.attention, model.value, model.attributes) == ("multiplicative", "given", ())
     if as_given and (negative := np.mean(values < 0)) >= 0.1:
         centred = abs(values.mean()) < 0.25 * values.std()

@@ -13,11 +13,14 @@ from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.data.data import Data
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError
-from gazedrift.kernels.first_passage import FirstPassage, Method
+from gazedrift.kernels.first_passage import FirstPassage, Method, within_range
 from gazedrift.kernels.paths import Process
 from gazedrift.models.binding import bind, directional
 from gazedrift.models.lapses import mixed
+from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import ROUGH, Checked, Params, Search, TrialBeyondLimits
+
+_NO_NUMBER = "Look in it for a power, root or logarithm of a negative number, or a division by 0."
 
 
 class DiffusionModel(Protocol):
@@ -138,12 +141,14 @@ class DiffusionLikelihood:
         return jax.tree.map(pad, arrays)
 
     def _kernels(self, params: Checked, gradient: bool) -> tuple[Floats, Process]:
-        density, slopes = self._first_passage(
-            _process(self._model, params, self._on_device[0]), gradient
-        )
+        process = _process(self._model, params, self._on_device[0])
+        density, slopes = self._first_passage(process, gradient)
         if not (density < np.inf).all():
+            row = min(int(np.argmin(density < np.inf)), self._count - 1)
+            if np.isnan(process.drift[row]).any():
+                raise TrialBeyondLimits(row, f"A rule gives no number for it. {_NO_NUMBER}")
             raise TrialBeyondLimits(
-                int(np.argmin(density < np.inf)),
+                row,
                 "Drift over noise is too large, or the noise too large for so long a trial. Check "
                 "that d and sigma are per millisecond (see convert_units), and suit the values.",
             )
@@ -158,20 +163,21 @@ def process_on_host(model: DiffusionModel, params: Checked, inputs: Checked) -> 
         return Process(*(np.array(x)[:count] for x in _process(model, *padded)))
 
 
-def require_finite_drift(
-    model: DiffusionModel, data: Data, trials: TrialArrays, params: Mapping[str, float]
-) -> None:
-    """Try a user's rules out, so that a fault in them is named before any fit begins."""
+def require_drift(
+    model: DiffusionModel, data: Data, trials: TrialArrays, params: Params
+) -> Process:
+    """The process, unless a user's rule fails at these parameters."""
     try:
-        drift = process_on_host(model, jax.tree.map(np.asarray, params), trials.inputs).drift
+        process = process_on_host(model, at_rows(params), trials.inputs)
     except (jax.errors.JAXTypeError, TypeError) as error:
         raise InputError(
             "A rule gets whole arrays, so write it with jax.numpy (jnp.exp, jnp.where), and not "
             f"with math, numpy or if. It raised: {str(error).splitlines()[0]}"
         ) from error
-    if not (finite := np.isfinite(drift).all(axis=(1, 2))).all():
-        trial = data.describe_trial(int(finite.argmin()))
-        raise InputError(f"At its starting values, a rule gives no number for {trial}.")
+    if not (inside := within_range(process)).all():
+        trial = data.describe_trial(int(inside.argmin()))
+        raise InputError(f"A rule gives no number for {trial}. {_NO_NUMBER}")
+    return process
 
 
 def _padded_size(count: int) -> int:

@@ -23,6 +23,17 @@ def with_columns(data: Data, trials: TrialArrays, names: Sequence[str]) -> Trial
     return replace(trials, columns=columns, derived={})
 
 
+def require_no_columns(data: Data, names: Sequence[str]) -> None:
+    """A rule's constants must not hide columns of the same names."""
+    known = set(map(column_key, data.trials))
+    for name in names:
+        if known & {column_key(name), column_key(f"{name}_{data.options[0]}")}:
+            raise InputError(
+                f"Your rule's {name} has a default, so it is a constant, but the trials have such "
+                "a column. Remove the default to use the column, or rename one of them."
+            )
+
+
 def _per_option(data: Data, trials: TrialArrays, name: str) -> Floats:
     spelt = {column_key(column): column for column in data.trials}
     wanted = [f"{name}_{option}" for option in data.options]
@@ -31,8 +42,8 @@ def _per_option(data: Data, trials: TrialArrays, name: str) -> Floats:
     if missing := [each for each in wanted if column_key(each) not in spelt]:
         raise InputError(
             f"The model needs {name} for each option, but the trials have no column "
-            f"{listed(missing, 'or')}. If {name} is a parameter of your rule, declare it, as in "
-            f"{name}=(start, low, high)."
+            f"{listed(missing, 'or')}. If {name} is a parameter of your rule, declare it in "
+            "gazedrift.rule."
         )
     table = data.trials[[spelt[column_key(each)] for each in wanted]]
     numbers = table.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
@@ -69,13 +80,7 @@ def with_blanks(data: Data, trials: TrialArrays) -> TrialArrays:
     if len(trials.gaze) == 0:
         return trials
     owner, count = owners(trials.first), len(trials.choice)
-    if "onset" in data.fixations:
-        onset = data.per_fixation("onset").astype(float)
-        before = onset - np.roll(onset + trials.duration, 1)
-        before[trials.first[:-1]] = onset[trials.first[:-1]]
-    elif "blank" in data.fixations:
-        before = data.per_fixation("blank").astype(float)
-    else:
+    if (before := data.blanks_before()) is None:
         raise InputError(
             "blanks='noise' needs to know when the blanks were. Give the table an 'onset' column, "
             "or rows with an empty gaze."

@@ -4,12 +4,15 @@ A rule is a `jax.numpy` function whose arguments are found by name. All are arra
 to [trial, region looked at, option], and so is the result.
 """
 
+import hashlib
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -17,6 +20,7 @@ from gazedrift.errors import InputError, listed
 
 GIVEN = ("value", "looked")
 SHARED = ("theta", "bonus", "reference")  # parameters whose searches the model already knows
+_MOST_OPTIONS = 64
 _TAKEN = (
     *GIVEN, "d", "sigma", "sigma_option", "lapse", "bias", "delay", "collapse", "softness",
     "baseline", "leak", "inhibition", "phi",
@@ -39,6 +43,8 @@ class Rule:
     function: Callable[..., Any]
     arguments: tuple[str, ...]
     own: tuple[Free, ...] = ()
+    # Compilations are kept by model, and the same function may draw on globals that have changed.
+    digest: str = ""
 
     @property
     def name(self) -> str:
@@ -52,6 +58,12 @@ class Rule:
     @property
     def columns(self) -> list[str]:
         return [name for name in self.arguments if name not in (*GIVEN, *self.parameters)]
+
+    @property
+    def constants(self) -> list[str]:
+        """The arguments that keep their defaults."""
+        given = inspect.signature(self.function).parameters.values()
+        return [x.name for x in given if x.default is not x.empty and x.name not in self.arguments]
 
     def __call__(self, known: Mapping[str, Any]) -> Any:
         return self.function(**{name: known[name] for name in self.arguments})
@@ -97,7 +109,32 @@ def rule(function: Callable[..., Any], /, **parameters: Sequence[float]) -> Rule
                 f"not as {numbers!r:.60}."
             )
         own.append(free)
-    return Rule(function, tuple(arguments), tuple(own))
+    made = Rule(function, tuple(arguments), tuple(own))
+    with suppress(InputError):  # a fault in the function is named when it meets the data
+        made = replace(made, digest=computation(made))
+    return made
+
+
+def computation(of: Rule) -> str:
+    """A hash of what it computes, with any constants and helpers that it draws on."""
+    with jax.enable_x64(True):
+        for options in range(2, _MOST_OPTIONS):  # it may be written for one number of them
+            known = {name: jnp.ones((2, 1, options)) for name in of.arguments}
+            known |= {name: jnp.ones((2, 1, 1)) for name in of.parameters}
+            known["looked"] = jnp.eye(options, dtype=bool)
+            with suppress(TypeError, IndexError):
+                return _traced(of, known)
+    raise InputError(f"A checkpoint cannot tell whether {of} has changed. Use no checkpoint.")
+
+
+def _traced(of: Rule, known: dict[str, Any]) -> str:
+    try:  # through a new function, or JAX would answer from its cache
+        text = jax.jit(lambda arrays: of(arrays)).lower(known).as_text()
+    except InputError:
+        raise
+    except ValueError as error:  # JAX has both kinds for shapes that do not fit
+        raise TypeError from error
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def multiplicative(value: Any, looked: Any, theta: Any) -> Any:
@@ -120,8 +157,12 @@ def referenced(value: Any, reference: Any) -> Any:
     return value - reference
 
 
-ATTENTION = {each.__name__: rule(each) for each in (multiplicative, additive, both)}
-VALUE = {each.__name__: rule(each) for each in (given, referenced)}
+def _by_name(*functions: Callable[..., Any]) -> dict[str, Rule]:
+    return {x.__name__: Rule(x, tuple(inspect.signature(x).parameters)) for x in functions}
+
+
+ATTENTION = _by_name(multiplicative, additive, both)
+VALUE = _by_name(given, referenced)
 
 
 def weights_of(attributes: Sequence[str]) -> list[str]:

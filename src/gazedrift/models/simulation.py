@@ -23,7 +23,7 @@ from gazedrift.kernels.threads import in_pieces
 from gazedrift.models import simulation_output as output
 from gazedrift.models import simulation_timing as timing
 from gazedrift.models.addm import ADDM
-from gazedrift.models.diffusion import process_on_host
+from gazedrift.models.diffusion import process_on_host, require_drift
 from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Checked, Model, Params
 from gazedrift.models.verbs import require_model
@@ -143,7 +143,7 @@ class Simulator:
 
     def run(self, repeats: range, paths: bool = False) -> Data:
         offered, rules = self.trials.offered, rules_of(self.model, paths)
-        process = process_on_host(self.model, self.params, self.trials.inputs)
+        process = require_drift(self.model, self.data, self.trials, self.params)
         rows = np.tile(np.arange(len(offered)), len(repeats))
         size = _BLOCK // 64 if paths else _BLOCK
         blocks: dict[int, Block] = {}

@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Floats, Integers, owners
-from gazedrift.data.cleaning import MERGED_BLANK
 from gazedrift.data.data import Data
 from gazedrift.data.shares import require_sequence
+from gazedrift.data.thresholds import Thresholds
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.data.writers.columns import (
     INSTANT,
-    blanks_before,
     note_coding,
     note_left_out,
     offered_only,
@@ -30,7 +29,7 @@ def tables(data: Data, notes: list[str]) -> list[pd.DataFrame]:
     note_coding(data, ["left", "right"], notes)
     note_left_out(data, notes, held=("onset", "blank"))
     owner, item, time = owners(trials.first), trials.gaze + 1, trials.duration
-    if (before := blanks_before(data)) is not None:
+    if (before := data.blanks_before()) is not None:
         owner, item, time = _with_blanks(trials, before, rt, notes)
         notes.append(
             "Blanks are rows with fix_item 0. The toolbox adds noise during them, as "
@@ -64,7 +63,7 @@ def _with_blanks(
     """The trial, fix_item and time of rows that fill each trial from stimulus to response."""
     owner, count = owners(trials.first), len(rt)
     # Between two attributes of one option, a short blank would be read back as gaze on it.
-    opens = (np.diff(trials.gaze, prepend=-1) != 0) | (before >= MERGED_BLANK)
+    opens = (np.diff(trials.gaze, prepend=-1) != 0) | (before >= Thresholds.merged_blank)
     opens[trials.first[:-1]] = True
     look = np.cumsum(opens) - 1
     moved = np.where(opens, 0, before)

@@ -78,20 +78,6 @@ def response_times(data: Data) -> Floats:
     return rt
 
 
-def blanks_before(data: Data) -> Floats | None:
-    """The time on no option before each fixation, if the data tell."""
-    trials = data.arrays
-    if "onset" in data.fixations:
-        onset = data.per_fixation("onset").astype(float)
-        before = onset - np.roll(onset + trials.duration, 1)
-        before[trials.first[:-1]] = onset[trials.first[:-1]]
-    elif "blank" in data.fixations:
-        before = data.per_fixation("blank").astype(float)
-    else:
-        return None
-    return np.where(before > INSTANT, before.round(9), 0.0)
-
-
 def trial_numbers(data: Data) -> np.ndarray:
     """Each person's trials, counted from 0."""
     return data.trials.groupby("subject", sort=False, observed=True).cumcount().to_numpy()

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from gazedrift.data.cleaning import MAX_GAP, MERGED_BLANK
 from gazedrift.data.data import VALUE, Data
-from gazedrift.data.writers.columns import INSTANT, blanks_before, response_times
+from gazedrift.data.thresholds import Thresholds
+from gazedrift.data.writers.columns import INSTANT, response_times
 from gazedrift.errors import InputError, counted, listed
 from gazedrift.output import inert
 
@@ -15,13 +15,15 @@ FILES: tuple[str, ...] = ("fixations.csv",)
 def tables(data: Data, notes: list[str]) -> list[pd.DataFrame]:
     if twice := [name for name in data.fixations if name in data.trials and name not in data.keys]:
         raise InputError(f"Both the trials and the fixations have {listed(twice)}. Rename one.")
-    rt, trials, before = response_times(data), data.arrays, blanks_before(data)
+    rt, trials, before = response_times(data), data.arrays, data.blanks_before()
     if before is not None:
         again = np.diff(trials.gaze, prepend=-1) == 0
         again[trials.first[:-1]] = False
         if "attribute" in data.fixations:
             again &= np.diff(pd.factorize(data.per_fixation("attribute"))[0], prepend=-1) == 0
-        if count := int((again & (before > 0) & (before < MERGED_BLANK - INSTANT)).sum()):
+        if count := int(
+            (again & (before > 0) & (before < Thresholds.merged_blank - INSTANT)).sum()
+        ):
             notes.append(
                 "Reading this again merges with the previous one, blank included, and so changes "
                 f"the likelihood: {counted(count, 'fixation')}."
@@ -31,10 +33,10 @@ def tables(data: Data, notes: list[str]) -> list[pd.DataFrame]:
         gap = np.maximum(
             onset[trials.first[:-1]], rt - (onset + trials.duration)[trials.first[1:] - 1]
         )
-        if count := int((gap > MAX_GAP).sum()):
+        if count := int((gap > Thresholds.max_gap).sum()):
             notes.append(
                 "Read this with max_gap=None (--max-gap inf), to keep the "
-                f"{counted(count, 'trial')} with over {MAX_GAP:g} ms without gaze at either end."
+                f"{counted(count, 'trial')} with over {Thresholds.max_gap:g} ms without gaze at either end."
             )
     table = data.to_table()
     # In a file, an option such as +1 gets an apostrophe, and its value column must still name it.

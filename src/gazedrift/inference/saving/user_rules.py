@@ -1,13 +1,10 @@
 """A user's rules in saved results and checkpoints, which hold none of their code."""
 
-import hashlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
@@ -20,7 +17,6 @@ from gazedrift.models.rules import Free, Rule, rule
 
 Function = Callable[..., Any]
 _ROLES = ("value", "attention")
-_MOST_OPTIONS = 64
 
 
 @dataclass(frozen=True)
@@ -123,28 +119,6 @@ def restored(result: Any, given: Iterable[Function] | Function) -> Any:
     return result
 
 
-def computation(of: Rule) -> str:
-    """A hash of what it computes, with any constants and helpers that it draws on."""
-    with jax.enable_x64(True):
-        for options in range(2, _MOST_OPTIONS):  # it may be written for one number of them
-            known = {name: jnp.ones((2, 1, options)) for name in of.arguments}
-            known |= {name: jnp.ones((2, 1, 1)) for name in of.parameters}
-            known["looked"] = jnp.eye(options, dtype=bool)
-            with suppress(TypeError, IndexError):
-                return _traced(of, known)
-    raise InputError(f"A checkpoint cannot tell whether {of} has changed. Use no checkpoint.")
-
-
-def _traced(of: Rule, known: dict[str, Any]) -> str:
-    try:  # through a new function, or JAX would answer from its cache
-        text = jax.jit(lambda arrays: of(arrays)).lower(known).as_text()
-    except InputError:
-        raise
-    except ValueError as error:  # JAX has both kinds for shapes that do not fit
-        raise TypeError from error
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
 def _drifts(result: Any) -> Floats:
     """One number per trial, which any change in its drift table would move."""
     model, data = result.model, result.data
@@ -160,7 +134,7 @@ def _matching(saved: Rule, functions: list[Function]) -> Rule:
         with suppress(InputError):
             made = each if isinstance(each, Rule) else rule(each, **own)
             if made.name == saved.name and set(made.arguments) == set(saved.arguments):
-                return replace(saved, function=made.function)
+                return replace(saved, function=made.function, digest=made.digest)
     raise InputError(
         f"The saved model needs the function {saved.name}({', '.join(saved.arguments)}), and none "
         "of the given rules has that name and those arguments."
