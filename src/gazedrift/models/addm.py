@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, Literal
@@ -22,7 +22,7 @@ from gazedrift.models import addm_account, addm_search, addm_text, lapses, regio
 from gazedrift.models.account import Account
 from gazedrift.models.diffusion import DiffusionLikelihood, require_drift
 from gazedrift.models.parameters import Domain, as_arrays
-from gazedrift.models.protocol import LATER, Checked, Likelihood, Params, Repeatable, Search
+from gazedrift.models.protocol import Checked, Likelihood, Params, Repeatable, Search
 from gazedrift.models.rules import Rule
 
 # What each rule measures a lead against, and its own parameters
@@ -78,13 +78,13 @@ class ADDM:
     """
 
     stopping: Literal["best_vs_next", "best_vs_average", "msprt", "race", "lca"] = "best_vs_next"
-    attention: str | Rule = field(default="multiplicative", metadata=LATER)
-    value: str | Rule = field(default="given", metadata=LATER)
-    attributes: tuple[str, ...] = field(default=(), metadata=LATER)
-    once_seen: bool = field(default=False, metadata=LATER)
-    collapse: bool = field(default=False, metadata=LATER)
-    delay: bool = field(default=False, metadata=LATER)
-    blanks: Literal["paused", "noise"] = field(default="paused", metadata=LATER)
+    attention: str | Rule = "multiplicative"
+    value: str | Rule = "given"
+    attributes: tuple[str, ...] = ()
+    once_seen: bool = False
+    collapse: bool = False
+    delay: bool = False
+    blanks: Literal["paused", "noise"] = "paused"
     bias: bool = False
     motor: float = 0.0
     lapse_median: float = 1500.0

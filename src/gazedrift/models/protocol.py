@@ -15,7 +15,6 @@ from gazedrift.models.links import Link
 Params = Mapping[str, ArrayLike]  # each a number, or one number per trial
 Checked = dict[str, Floats]
 ROUGH = 0.1  # the `jump` of a likelihood whose slope is noisy over short distances
-LATER = {"later": True}  # marks a setting that checkpoints of earlier releases do not know
 
 
 @dataclass(frozen=True)

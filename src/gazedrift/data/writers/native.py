@@ -21,12 +21,11 @@ def tables(data: Data, notes: list[str]) -> list[pd.DataFrame]:
         again[trials.first[:-1]] = False
         if "attribute" in data.fixations:
             again &= np.diff(pd.factorize(data.per_fixation("attribute"))[0], prepend=-1) == 0
-        if count := int(
-            (again & (before > 0) & (before < Thresholds.merged_blank - INSTANT)).sum()
-        ):
+        short = (before > 0) & (before < Thresholds.merged_blank - INSTANT)
+        if count := int((again & short).sum()):
             notes.append(
                 "Reading this again merges with the previous one, blank included, and so changes "
-                f"the likelihood: {counted(count, 'fixation')}."
+                f"the likelihood: {counted(count, 'fixation')}. merged_blank=0 prevents that."
             )
     if "onset" in data.fixations:
         onset = data.per_fixation("onset").astype(float)
@@ -36,7 +35,8 @@ def tables(data: Data, notes: list[str]) -> list[pd.DataFrame]:
         if count := int((gap > Thresholds.max_gap).sum()):
             notes.append(
                 "Read this with max_gap=None (--max-gap inf), to keep the "
-                f"{counted(count, 'trial')} with over {Thresholds.max_gap:g} ms without gaze at either end."
+                f"{counted(count, 'trial')} with over {Thresholds.max_gap:g} ms without gaze at "
+                "either end."
             )
     table = data.to_table()
     # In a file, an option such as +1 gets an apostrophe, and its value column must still name it.

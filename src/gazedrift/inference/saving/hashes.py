@@ -15,8 +15,7 @@ from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError
 from gazedrift.inference.priors import named
 from gazedrift.inference.saving import user_rules
-from gazedrift.models.protocol import LATER
-from gazedrift.models.rules import Rule
+from gazedrift.models.rules import Rule, computation
 
 _EXACT = 2**53  # up to which a float holds every whole number
 
@@ -50,13 +49,9 @@ def _described(x: Any) -> Any:
             return _described(array[()])
         return [array.shape, _described(pd.DataFrame({"cells": array.ravel()}))]
     if isinstance(x, Rule):
-        return {"rule": user_rules.parts(x), "computes": user_rules.computation(x)}
+        return {"rule": user_rules.parts(x), "computes": computation(x)}
     if dataclasses.is_dataclass(x) and not isinstance(x, type):
-        fields = {
-            field.name: getattr(x, field.name)
-            for field in dataclasses.fields(x)
-            if field.metadata != LATER or getattr(x, field.name) != field.default
-        }
+        fields = {field.name: getattr(x, field.name) for field in dataclasses.fields(x)}
         return {type(x).__name__: _described(fields)}
     if isinstance(x, Mapping):
         return {"dict": [[str(key), _described(x[key])] for key in sorted(x, key=str)]}
