@@ -11,6 +11,7 @@ from gazedrift.analysis.reversals import Reversal, reversals
 from gazedrift.arrays import owners
 from gazedrift.data.data import Data
 from gazedrift.data.shares import has_sequence
+from gazedrift.data.value_cautions import about_ignored, about_zero
 from gazedrift.errors import counted, listed
 
 _FEWEST_TIMED = 5  # trials by which to judge a person's times
@@ -116,14 +117,7 @@ def _values(data: Data) -> Iterator[Sign]:
     trials = data.arrays
     values, size = trials.values[trials.offered], trials.offered.sum(axis=1)
     tiny = 1e-9 * np.abs(values).max()
-    if (negative := np.mean(values < 0)) >= 0.1:
-        centred = abs(values.mean()) < 0.25 * values.std()
-        finding = "are centred on 0" if centred else f"are negative in {negative:.0%} of cases"
-        yield Sign(
-            "value scale",
-            f"The values {finding}. theta multiplies values, so it depends on the scale's zero: "
-            "centring pushes it towards 1. Use a scale on which 0 means indifference.",
-        )
+    yield from (Sign("value scale", text) for text in about_zero(data))
     if (np.nanmax(trials.values, axis=1) - np.nanmin(trials.values, axis=1) <= tiny).all():
         yield Sign(
             "undetermined",
@@ -136,12 +130,8 @@ def _values(data: Data) -> Iterator[Sign]:
             "The values have the same sum in every trial, so these data can hardly tell "
             "multiplicative from additive gaze. Fit theta or bonus, not both, and no reference.",
         )
-    if len(size) >= _FEWEST_TESTED and trials.ignored.any():
-        yield Sign(
-            "unused option",
-            f"Nobody looks at or chooses {listed(np.array(data.options)[trials.ignored])}. Every "
-            "value_ column counts as an option, so rename any that is a covariate.",
-        )
+    if len(size) >= _FEWEST_TESTED:
+        yield from (Sign("unused option", text) for text in about_ignored(data))
 
 
 def _at_chance(people: pd.DataFrame) -> Iterator[Sign]:

@@ -66,7 +66,7 @@ def _finding(searches: list[Search], state: str) -> str:
     if state == UNDETERMINED:
         return (
             f"These trials cannot determine {listed(search.name for search in searches)}. That "
-            f"takes enough trials, {last.needs}. Add trials, or fix {last.name}."
+            f"takes enough trials, {last.needs}. Add such trials, or fix {last.name}."
         )
     advice = _advice(last, state) or _HARMLESS
     return (

@@ -21,6 +21,12 @@ def add(array: Floats, index: int, value: Lanes) -> None:
 
 
 @inlined
+def clear(array: Floats) -> None:
+    for j in range(len(array)):
+        store(array, j, spread(0.0))
+
+
+@inlined
 def above(value: Lanes, least: float) -> Lanes:
     return if_less(value, least, least, value)
 

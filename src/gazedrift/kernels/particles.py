@@ -24,6 +24,7 @@ from gazedrift.kernels.particle_schedule import (
     schedule,
     step_ends,
 )
+from gazedrift.kernels.particle_tape import NOTES, SCRATCH, SLOTS
 from gazedrift.kernels.paths import (
     ABSOLUTE,
     DELAY,
@@ -151,9 +152,9 @@ def _estimate(
     The log of a mean falls short by half its variance, which is added back.
     """
     rows, columns = table.shape
-    tape = np.empty((rows, particle_walk.SLOTS, columns - MEAN, WIDTH))
-    notes = np.empty((rows, particle_walk.NOTES, WIDTH))
-    scratch = np.empty((particle_walk.SCRATCH, columns - MEAN, WIDTH))
+    tape = np.empty((rows, SLOTS, columns - MEAN, WIDTH))
+    notes = np.empty((rows, NOTES, WIDTH))
+    scratch = np.empty((SCRATCH, columns - MEAN, WIDTH))
     slopes = np.zeros((rows, columns, WIDTH))
     sums = np.zeros((2, table.size, WIDTH))  # of the slopes, times the weights and their squares
     peak, total, squares = -np.inf, 0.0, 0.0

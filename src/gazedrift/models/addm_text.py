@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from gazedrift.data.data import Data
+from gazedrift.data.value_cautions import about_ignored, about_zero
 from gazedrift.errors import counted, listed
 from gazedrift.models import addm_search
 from gazedrift.models.addm_search import UNREACHABLE
@@ -79,8 +78,7 @@ def conventions(model: "ADDM", data: Data) -> list[str]:
 
 
 def cautions(model: "ADDM", data: Data, fixed: Checked) -> list[str]:
-    trials = data.arrays
-    values, lines = trials.values[trials.offered], []
+    trials, lines = data.arrays, []
     if {"d", "sigma", "sigma_option"} & set(fixed):
         lines = addm_search.out_of_scale(model, model.view(data, trials), fixed)
     if {"delay", "collapse"} & set(fixed):
@@ -88,16 +86,4 @@ def cautions(model: "ADDM", data: Data, fixed: Checked) -> list[str]:
         if lost.mean() > 0.1:
             lines.append(f"Unless they are lapses, {lost.mean():.0%} of trials {UNREACHABLE}")
     as_given = (model.attention, model.value, model.attributes) == ("multiplicative", "given", ())
-    if as_given and (negative := np.mean(values < 0)) >= 0.1:
-        centred = abs(values.mean()) < 0.25 * values.std()
-        finding = "are centred on 0" if centred else f"are negative in {negative:.0%} of cases"
-        lines.append(
-            f"The values {finding}. theta multiplies values, so it depends on the scale's "
-            "zero: centring pushes it towards 1. Use a scale on which 0 means indifference."
-        )
-    if ignored := list(np.array(data.options)[trials.ignored]):
-        lines.append(
-            f"Nobody looks at or chooses {listed(ignored)}. Every value_ column counts as an "
-            "option, so rename any that is a covariate."
-        )
-    return lines
+    return [*lines, *about_zero(data) * as_given, *about_ignored(data)]

@@ -11,6 +11,7 @@ from gazedrift.arrays import Floats, owners
 from gazedrift.data.data import Data
 from gazedrift.data.shares import SHARES_ONLY, require_sequence
 from gazedrift.data.trial_arrays import TrialArrays
+from gazedrift.data.value_cautions import about_ignored, about_zero
 from gazedrift.errors import InputError, counted, unknown_name
 from gazedrift.models import glam_search
 from gazedrift.models.account import Account
@@ -158,7 +159,8 @@ class GLAM:
         trials = self.before_motor(data)
         lines = glam_search.out_of_scale(data.arrays, fixed)
         # gamma multiplies the values just as theta does
-        lines += [line.replace("theta", "gamma") for line in self._addm().cautions(data, {})]
+        lines += [line.replace("theta", "gamma") for line in about_zero(data)]
+        lines += about_ignored(data)
         dwell = trials.dwell()
         unseen = (dwell[np.arange(len(dwell)), trials.choice] == 0) & dwell.any(axis=1)
         if self.once_seen and (count := int((unseen & (trials.choice >= 0)).sum())):

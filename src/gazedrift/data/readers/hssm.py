@@ -46,7 +46,8 @@ def open_archive(path: Path) -> Table:
     """A file of NumPy arrays with a row for each trial, such as efpt's save_addm_experiment's."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            require_size(path, sum(member.file_size for member in archive.zip.infolist()))
+            with zipfile.ZipFile(path) as packed:
+                require_size(path, sum(member.file_size for member in packed.infolist()))
             arrays = {
                 name.rpartition("/")[2]: np.asarray(archive[name])
                 for name in archive.files
