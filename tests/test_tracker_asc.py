@@ -1,6 +1,7 @@
 """The oddities of EyeLink's .asc files, and the real exports of every tracker."""
 
 import gzip
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -90,15 +91,37 @@ def test_a_damaged_line_is_named(tmp_path):
         read(tmp_path, block(1000).replace("\t400\t", "\t4o0\t") + block(5000))
 
 
-def test_behaviour_in_trial_variables(tmp_path):
+def with_variables():
     text = ""
     for at, choice in ((1000, "left"), (5000, "right")):
         said = {"rt": 1000, "choice": choice, "value_left": 1, "value_right": 2}
         text += f"MSG\t{at - 9} TRIALID 0\n{block(at)}"
         text += "".join(f"MSG\t{at + 1050} !V TRIAL_VAR {k} {v}\n" for k, v in said.items())
-    data = read(tmp_path, text, trials=[])
+    return text
+
+
+def test_behaviour_in_trial_variables(tmp_path):
+    data = read(tmp_path, with_variables(), trials=[])
     assert looks(data) == CLEAN
     assert list(data.trials["choice"]) == ["left", "right"]
+
+
+def test_trial_variables_are_neither_used_twice_nor_lost(tmp_path):
+    with pytest.raises(gd.InputError, match="fits both"):
+        read(tmp_path, with_variables(), trials=[], start_message="START|END")
+    text = with_variables() + "MSG\t5001 late\n"
+    data = read(tmp_path, text, trials=[], start_message="late")
+    assert (list(data.trials["trial"]), list(data.excluded["trial"])) == ([2], [1])
+    with pytest.raises(gd.InputError, match="partcipant"):
+        read(tmp_path, with_variables(), trials=[], subject="partcipant")
+
+
+def test_files_of_one_name_are_not_made_one_person(tmp_path):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "eye.asc").write_text(with_variables())
+    with pytest.raises(gd.InputError, match="would both be subject 'eye'"):
+        gd.read(tmp_path / "*/eye.asc", mapping={"start_message": "START", "regions": REGIONS})
 
 
 @pytest.fixture
@@ -174,10 +197,17 @@ def test_real_gazepoint_export(exports):
     assert set(data.fixations["gaze"]) == {"left", "right"}
 
 
-def test_real_jspsych_file(exports):
+def test_real_jspsych_file(exports, tmp_path):
     mapping = {"choice": "response", "choice_codes": "a:left,d:right"}
     mapping |= {"gaze_codes": "#face1:left,#face2:right", "value_left": "1", "value_right": "1"}
     data = gd.read(exports / "jspsych" / "s01.json", mapping=mapping)
     assert len(data.trials) + len(data.excluded) == 19
+    screens = json.loads((exports / "jspsych" / "s01.json").read_text())
+    for screen in [each for each in screens if "webgazer_data" in each][:3]:
+        del screen["webgazer_data"]
+    (tmp_path / "s01.json").write_text(json.dumps(screens))
+    lost = gd.read(tmp_path / "s01.json", mapping=mapping)
+    assert len(lost.trials) + len(lost.excluded) == 19
+    assert len(lost.excluded) >= 3
     last = data.fixations.groupby("trial").tail(1).merge(data.trials)
     assert (last["gaze"] == last["choice"]).mean() > 0.6

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from tracker_files import BOXES, DELAY, WRITERS, behaviour, study
 
 import gazedrift as gd
+from gazedrift.cli import main
 from gazedrift.data.mapping.shapes import checked_regions
 from gazedrift.data.trackers import read_tracker, starter_mapping
 
@@ -315,3 +316,40 @@ def test_gazepoint_samples_with_messages_or_a_clock_for_each_medium(start, resta
     mapping = {"trial_message": start, "regions": moved(), "screen": files.SCREEN}
     data = gd.read(cells, mapping=mapping | {"trials": TRIALS[:2].assign(subject=1, rt=400)})
     assert list(data.fixations["duration"]) == [100, 300, 200, 200]
+
+
+def test_a_trial_recorded_twice_is_not_glued(report):
+    def twice(cells):
+        again = cells[:2].assign(CURRENT_FIX_START=cells["CURRENT_FIX_START"][:2] + 10)
+        return pd.concat([cells[:2], again, cells[2:]])
+
+    with pytest.raises(gd.InputError, match="recorded twice"):
+        read(edited(report, twice))
+
+
+def test_a_resorted_report_is_not_paired_by_order(report):
+    edited(report, lambda cells: cells.sort_values("TRIAL_INDEX", ascending=False, kind="stable"))
+    with pytest.raises(gd.InputError, match="order in which they ran"):
+        read(report, pair_by="order")
+
+
+def test_codes_for_labels_do_not_blank_the_regions(report):
+    with pytest.raises(gd.InputError, match="names none of the regions"):
+        read(report, regions=BOXES, gaze_codes={"LeftImage": "left", "other": ""})
+
+
+def test_keep_knows_the_tables_own_names(report):
+    trials = TRIALS.rename(columns={"trial": "trial_no"})
+    data = read(report, trials=trials, trial="trial_no", keep="trial_no > 1")
+    assert set(data.trials["trial"]) == set(TRIALS["trial"][TRIALS["trial"] > 1])
+
+
+def test_the_command_line_starts_a_mapping_and_takes_it(report, tmp_path, capsys):
+    TRIALS.to_csv(path := tmp_path / "behaviour.csv", index=False)
+    assert main(["check", str(report["files"]), str(path)]) == 1
+    assert re.search(r"trials = .*behaviour.csv.*it has .*rt", "".join(capsys.readouterr()))
+    regions = "".join(f"{name} = {{ center = {list(files.PLACES[name])}, radius = 50 }}\n"
+                      for name in ("left", "right"))  # fmt: skip
+    (mapping := tmp_path / "study.toml").write_text(f"trials = '{path}'\n[regions]\n{regions}")
+    assert main(["check", str(report["files"]), "--mapping", str(mapping)]) == 0
+    assert "an EyeLink fixation report" in capsys.readouterr().out

@@ -156,7 +156,8 @@ def _lost_tracking(people: pd.DataFrame) -> Iterator[Sign]:
         if names := list(people.index[odd]):
             yield Sign(
                 "lost tracking",
-                f"{what} for {_some(names)}. Check the calibration, the regions and the units. "
+                f"{what} for {_some(names)}. Check the calibration, the regions, the units, and "
+                "that each trial is paired with its own gaze. "
                 f"{rule} (--{rule.replace('_', '-')}) excludes such people.",
                 names,
             )

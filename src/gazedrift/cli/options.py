@@ -67,7 +67,7 @@ class Reading(Thresholds):
         return [each for each in (*given, *named, self.mapping) if isinstance(each, Path)]
 
     def _entries(self) -> dict[str, Any]:
-        from gazedrift.data.mapping.settings import load_mapping
+        from gazedrift.data.mapping.settings import Loaded, load_mapping
 
         typed: dict[str, str] = {}
         for entry in self.map or []:
@@ -77,7 +77,7 @@ class Reading(Thresholds):
             if key in typed:
                 raise InputError(f"--map gives {key} twice.")
             typed[key] = text
-        return (load_mapping(self.mapping) if self.mapping else {}) | load_mapping(typed)
+        return Loaded((load_mapping(self.mapping) if self.mapping else {}) | load_mapping(typed))
 
 
 @Parameter(name="*", group="Fit")

@@ -66,7 +66,9 @@ def clean(study: Study, limits: Thresholds) -> Data:
             f"only for that long: {counted(int(sparse.sum()), 'trial')}."
         )
     if not kept.any():
-        raise InputError(f"{study.source} has no usable trial: {listed(np.unique(reason))}.")
+        late = " Do onsets count from the stimulus? For an export, give stimulus_delay."
+        late *= any("at the start" in each for each in set(reason))
+        raise InputError(f"{study.source} has no usable trial: {listed(np.unique(reason))}.{late}")
     leading = [*study.keys, "gaze", "duration"]
     fixations = fixations[[*leading, *(name for name in fixations if name not in leading)]]
     seed = pop_seed(trials)

@@ -64,12 +64,30 @@ class ColumnMapping:
         return {*texts, *re.findall(r"[\w.]+", written.lower())}
 
 
+class Loaded(dict[str, Any]):
+    """Entries that `load_mapping` has checked and converted."""
+
+
+def with_own_keys(entries: dict[str, Any]) -> dict[str, Any]:
+    """Let `keep` call subject, trial and block what the user's tables call them."""
+    mapping = ColumnMapping(entries)
+    known = {name: key for key in TRIAL_KEYS for name in mapping.spellings(key)}
+    if "keep" not in entries:
+        return entries
+    words = r"""'[^']*'|"[^"]*"|[\w.]+"""
+    return entries | {
+        "keep": re.sub(words, lambda m: known.get(m[0].lower(), m[0]), entries["keep"])
+    }
+
+
 def is_mapping_file(source: object) -> bool:
     return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml"
 
 
 def load_mapping(source: MappingSource) -> dict[str, Any]:
     """Check a mapping's entries, and find its files. A TOML file's are relative to itself."""
+    if isinstance(source, Loaded):
+        return source
     given, name, folder = source, "The mapping", Path()
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()

@@ -17,11 +17,25 @@ from gazedrift.errors import counted, listed
 def starter_mapping(sources: Sequence[Source]) -> str | None:
     """TOML whose blanks the user fills in, or None if there is no table to go by."""
     sources = [source for source in sources if not is_mapping_file(source)]
-    if of_export := next(filter(None, map(opening.starter_mapping, sources)), None):
-        return of_export
+    of_exports = list(map(opening.starter_mapping, sources))
+    if any(of_exports):
+        return _for_exports(sources, of_exports)
     opened = [(source, Columns(open_table(source, familiar))) for source in sources]
     opened = [(source, each) for source, each in opened if not each.table.cells.empty]
     return _drafted(opened) if opened else None
+
+
+def _for_exports(sources: Sequence[Source], starters: list[str | None]) -> str:
+    """The first export's starter, with all the files in it, and the behaviour's columns."""
+    lines = next(filter(None, starters)).splitlines()
+    for key, exported in (("files", True), ("trials", False)):
+        own = [x for x, start in zip(sources, starters, strict=True) if bool(start) == exported]
+        if paths := [Path(each) for each in own if isinstance(each, str | Path)]:
+            entry = _entry(key, _patterns(paths))
+            if not exported:
+                entry += f"  # it has {listed(open_table(own[0], familiar).written(), most=25)}"
+            lines = [entry if line.startswith(f"{key} =") else line for line in lines]
+    return "\n".join(lines) + "\n"
 
 
 def _drafted(opened: list[tuple[Source, Columns]]) -> str:

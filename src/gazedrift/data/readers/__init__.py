@@ -14,6 +14,7 @@ from gazedrift.data.mapping.settings import (
     MappingSource,
     is_mapping_file,
     load_mapping,
+    with_own_keys,
 )
 from gazedrift.data.mapping.tables import Tables, apply
 from gazedrift.data.readers import addm_toolbox, glam, hssm, krajbich2010, krajbich2011, native
@@ -22,7 +23,7 @@ from gazedrift.data.table import Table
 from gazedrift.data.thresholds import THRESHOLDS, thresholds
 from gazedrift.data.time_units import TimeUnit
 from gazedrift.data.trackers.export import Export
-from gazedrift.data.trackers.joining import join, tracked
+from gazedrift.data.trackers.joining import Joined, join, tracked
 from gazedrift.data.trackers.opening import open_source
 from gazedrift.data.understanding import understood
 from gazedrift.errors import InputError, UnknownLayoutError, listed
@@ -68,8 +69,9 @@ def read(
     limits = thresholds(entries, cleaning)
     _check_unit(time_unit)
 
-    tables, entries, notes = _opened(sources, entries, time_unit)
-    tables, entries = addm_toolbox.recognise(tables, entries)
+    tables, joined = _opened(sources, with_own_keys(entries), time_unit)
+    tables, entries = addm_toolbox.recognise(tables, joined.entries)
+    said = joined.understood | (hssm.UNDERSTOOD if hssm.recognises(tables.fixations[0]) else {})
     tables, time_unit = hssm.recognise(tables, time_unit)
     if entries.keys() <= {"files", "time_unit", "deadline", *THRESHOLDS}:
         parts, filtered = [with_deadline(table, deadline) for table in tables.fixations], None
@@ -79,8 +81,8 @@ def read(
     parts = [_native(table) for table in parts]
     data = clean(combine([interpret(table, time_unit) for table in parts]), limits)
     layouts = (*_LAYOUTS, addm_toolbox)
-    data.understood = understood(tables, parts[0], layouts, entries, time_unit, limits)
-    data.notes = (*notes, *data.notes)
+    found = dict(understood(tables, parts[0], layouts, entries, time_unit, limits))
+    data.understood, data.notes = tuple((found | said).items()), (*joined.notes, *data.notes)
     return filtered.record(data) if filtered else data
 
 
@@ -101,8 +103,8 @@ def _check_unit(time_unit: object) -> None:
 
 def _opened(
     sources: list[Source], entries: dict[str, Any], time_unit: TimeUnit
-) -> tuple[Tables, dict[str, Any], list[str]]:
-    """The tables, the mapping that is left to apply to them, and notes on trackers' exports."""
+) -> tuple[Tables, Joined]:
+    """The tables, with any trackers' exports joined to their behaviour."""
     mapping = ColumnMapping(entries)
     beside = [mapping.tables("trials"), mapping.tables("ratings")]
     # A pattern such as *.csv also matches the tables that the mapping names.
@@ -134,7 +136,7 @@ def _opened(
         [with_rows(open_table(each, recognised)) for each in part] for part in beside
     )
     joined = join(gaze, trials, entries, time_unit)
-    return Tables(joined.fixations, joined.trials, ratings), joined.entries, joined.notes
+    return Tables(joined.fixations, joined.trials, ratings), joined
 
 
 def _prepared(table: Table, deadline: float | str | None, entries: dict[str, Any]) -> Table:

@@ -25,17 +25,23 @@ _SPELLINGS = {
     "subject": ("participant_id", "subj_idx"),
 }
 COLUMNS = (*_NEEDED, *(name for names in _SPELLINGS.values() for name in names))
+UNDERSTOOD = {
+    "layout": "HSSM's or efpt's onset arrays",
+    "choice": "response: 1 is the option of r1, and -1 that of r2",
+    "gaze": "alternating, from flag: 0 starts on the option of r1",
+}
 _NO_RESPONSE = (-999, -1)  # the rt that HSSM and efpt give it
 # What Python, NumPy and R print around the numbers of an array, as in (np.float64(0.0), ...
 _WRAPPING = re.compile(r"dtype=\w+|\b(?:np\.float\d+|array|c)\(|[][(),;]")
 
 
+def recognises(table: Table) -> bool:
+    return (table.has(_ONSETS) or table.has(*_SPELLINGS[_ONSETS])) and not table.has("duration")
+
+
 def recognise(tables: Tables, time_unit: TimeUnit) -> tuple[Tables, TimeUnit]:
     """Turn any such tables into native ones. Unless the user says otherwise, they have seconds."""
-    found = [
-        (table.has(_ONSETS) or table.has(*_SPELLINGS[_ONSETS])) and not table.has("duration")
-        for table in tables.fixations
-    ]
+    found = list(map(recognises, tables.fixations))
     native = [
         _to_native(t) if is_one else t for t, is_one in zip(tables.fixations, found, strict=True)
     ]

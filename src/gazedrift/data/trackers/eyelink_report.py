@@ -1,6 +1,7 @@
 """The fixation report of EyeLink's Data Viewer: one row per fixation, timed within its trial."""
 
 import numpy as np
+import pandas as pd
 
 from gazedrift.arrays import Floats, Integers
 from gazedrift.data.mapping.settings import ColumnMapping
@@ -44,6 +45,7 @@ def to_export(table: Table, mapping: ColumnMapping) -> Export:
     if not table.has("trial_index") and not key_columns(table, mapping, ["trial"]):
         opens[1:] |= ~(start[1:] > start[:-1])  # the clock restarts with each trial
     recording = np.cumsum(opens) - 1
+    _require_one_clock(table, recording, start, end)
 
     label = next(filter(table.has, _LABELS), "")
     if "gaze" in mapping.entries and not table.has(label := column_key(mapping.entries["gaze"])):
@@ -72,6 +74,20 @@ def to_export(table: Table, mapping: ColumnMapping) -> Export:
         subject_columns=_SUBJECT,
         trial_columns=("trial_index",),
         notes=tuple(notes),
+    )
+
+
+def _require_one_clock(table: Table, recording: Integers, start: Floats, end: Floats) -> None:
+    """An eye has one fixation at a time, so those that overlap are of two recordings."""
+    eye = pd.factorize(texts(table, "eye_used"))[0]
+    order = np.lexsort((start, eye, recording))
+    follows = ~changes(recording[order], eye[order])[1:] & (np.diff(start[order]) > 0)
+    inside = (start + end)[order][1:] / 2 < end[order][:-1]
+    table.require(
+        ~np.isin(np.arange(len(start)), order[1:][follows & inside]),
+        _START,
+        "begins a fixation that lies within another of its trial. If the trial was recorded "
+        "twice, remove one of them, or give the two their own blocks.",
     )
 
 

@@ -19,7 +19,7 @@ from gazedrift.data.table import Place, Table, column_key
 from gazedrift.data.trackers.description import WINDOW_KEYS, require_usable
 from gazedrift.data.trackers.dwells import BRIDGE, MIN_DWELL, Repairs, dwells, one_eye
 from gazedrift.data.trackers.export import Export, moments
-from gazedrift.data.trackers.opening import FORMATS
+from gazedrift.data.trackers.opening import FILE_NAME, FORMATS
 from gazedrift.data.trackers.pairing import numbered, paired
 from gazedrift.data.trackers.regions import Placed, judged, labelled
 from gazedrift.data.trackers.windows import next_starts, windows
@@ -32,6 +32,7 @@ class Tracked(NamedTuple):
     """What is kept of an export while the others are read: no samples."""
 
     source: str
+    kind: str
     looks: pd.DataFrame
     windows: pd.DataFrame
     columns: Table  # a row for each window
@@ -45,6 +46,7 @@ class Joined(NamedTuple):
     trials: list[Table]
     entries: dict[str, Any]  # the mapping that is left to apply
     notes: list[str]
+    understood: dict[str, str]  # for `check`, what only the exports know
 
 
 def tracked(export: Export, mapping: ColumnMapping) -> Tracked:
@@ -64,7 +66,7 @@ def tracked(export: Export, mapping: ColumnMapping) -> Tracked:
         thresholds = entries.get("bridge", BRIDGE), entries.get("min_dwell", MIN_DWELL)
         gaze = dwells(gaze, *thresholds, repairs)
     notes = (*export.columns.notes, *export.notes)
-    return Tracked(export.source, gaze, found, columns, placed, repairs, notes)
+    return Tracked(export.source, export.kind, gaze, found, columns, placed, repairs, notes)
 
 
 def join(
@@ -78,7 +80,7 @@ def join(
         advice = "Give behaviour as trials." if exports else f"Remove {listed(given)}."
         raise InputError(f"{tables[0].source} is not {FORMATS}. {advice}")
     if tables:
-        return Joined(tables, trials, entries, [])
+        return Joined(tables, trials, entries, [], {})
 
     mapping, source = ColumnMapping(entries), listed((each.source for each in exports), most=3)
     notes = list(dict.fromkeys(note for each in exports for note in each.notes))
@@ -92,6 +94,9 @@ def join(
     repairs: Repairs = Counter()
     for each in exports:
         repairs += each.repairs
+    repairs["With no start to time them from, so without gaze", "trial"] += int(
+        (rows >= 0).sum() - len(found)
+    )
     fixations = _fixations(source, looks, found, behaviour, 1000 if unit == "s" else 1, repairs)
     notes += paired_notes
     notes += [f"{what}: {counted(count, noun)}." for (what, noun), count in (+repairs).items()]
@@ -101,8 +106,27 @@ def join(
     if "regions" in entries:
         named = {column_key(name): name for name in entries["regions"]}
         codes = entries.get("gaze_codes", {})
+        if "other" in codes and named.keys().isdisjoint(codes):
+            raise InputError(
+                "regions replace the export's labels, and gaze_codes names none of the regions. "
+                "Remove one of the two."
+            )
         rest["gaze_codes"] = codes if "other" in codes else named | codes
-    return Joined([fixations], [behaviour], rest | {"gaze": "gaze"}, notes)
+    return Joined(
+        [fixations], [behaviour], rest | {"gaze": "gaze"}, notes, _understood(exports, entries)
+    )
+
+
+def _understood(exports: list[Tracked], entries: dict[str, Any]) -> dict[str, str]:
+    said = {"layout": listed(dict.fromkeys(each.kind for each in exports))}
+    said |= dict.fromkeys(("duration", "onset"), "from the export")
+    for key in (*TRIAL_KEYS, *TRACKER_KEYS):
+        if key in entries:
+            said[key] = str(getattr(entries[key], "pattern", entries[key]))
+    if "regions" in entries:
+        said["regions"] = listed(entries["regions"])
+        said |= {} if "gaze_codes" in entries else {"gaze": "the region that it falls in"}
+    return said
 
 
 def _behaviour(
@@ -111,6 +135,7 @@ def _behaviour(
     """A row per trial with the export's columns too, each row's window or -1, and notes."""
     own = stacked([each.columns for each in exports])
     if not trials:
+        _require_own_names(exports)
         return numbered(own), np.arange(len(own.cells)), []
     keys = ("subject", "trial", "block")
     needed = 2 if "trial" in mapping.entries and mapping.entries.get("pair_by") != "order" else 1
@@ -121,6 +146,19 @@ def _behaviour(
     behaviour = numbered(behaviour)
     both = joined(behaviour, own, rows, {*map(str, behaviour.cells), *TRIAL_KEYS})
     return replace(both, source=behaviour.source), rows, notes
+
+
+def _require_own_names(exports: list[Tracked]) -> None:
+    """Files of one name in several folders are probably several people."""
+    sources: dict[str, str] = {}
+    for each in exports:
+        if each.columns.place("subject").header == FILE_NAME and len(each.columns.cells):
+            name = str(each.columns.cells["subject"].iloc[0])
+            if sources.setdefault(name, each.source) != each.source:
+                raise InputError(
+                    f"{sources[name]} and {each.source} would both be subject {name!r}. Give each "
+                    "person's file its own name, or name a subject column."
+                )
 
 
 def _on_one_count(exports: list[Tracked]) -> tuple[pd.DataFrame, pd.DataFrame]:

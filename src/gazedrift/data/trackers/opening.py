@@ -23,6 +23,7 @@ FORMATS = (
     "an EyeLink fixation report or .asc file, or an export of Tobii Pro Lab, Gazepoint or "
     "jsPsych's WebGazer"
 )
+FILE_NAME = "the file's name"
 _COLUMNS = {column for module in _TABULAR for column in module.COLUMNS}
 _ENDINGS = r"(?i)(_all_gaze|_fixations| data export)?(\.\w+)?(\.gz)?$"
 _HEAD = 20_000  # bytes, which hold the first line
@@ -74,7 +75,9 @@ def open_source(
         if re.search(f"(?i){webgazer.DATA}", text):
             table = webgazer.to_table(str(path), text)
     if table is None:
-        table = open_table(source, lambda names: max(recognised(names), len(_COLUMNS & {*names})))
+        # With keys for a tracker, its sheet of a workbook comes before that of the behaviour.
+        weight = 1 if mapping.entries.keys().isdisjoint(TRACKER_KEYS) else 100
+        table = open_table(source, lambda x: max(recognised(x), weight * len(_COLUMNS & {*x})))
     module = next((module for module in _TABULAR if module.recognises(table)), None)
     if module is None or _is_mapped_by_hand(table, mapping):
         return table
@@ -111,6 +114,9 @@ def _named(export: Export, source: Source, mapping: ColumnMapping) -> Export:
     """Give the export's columns a subject, and a trial and block if it has them."""
     columns = export.columns
     columns = columns.with_column(" file", export.source)  # Table needs a column to name its rows
+    for key in ("subject", "trial", "block") if not mapping.tables("trials") else ():
+        if key in mapping.entries and not any(map(columns.has, mapping.spellings(key))):
+            raise columns.lacks(mapping.spellings(key)[0], f"for the mapping's key {key}")
     columns = with_keys(columns, mapping, ("subject", "trial", "block"), 0)
     for key, usual in (("subject", export.subject_columns), ("trial", export.trial_columns)):
         if not columns.has(key) and (found := next(filter(columns.has, usual), None)):
@@ -124,5 +130,5 @@ def _named(export: Export, source: Source, mapping: ColumnMapping) -> Export:
         for key, part in zip(("subject", "block"), match.groups(), strict=False):
             columns = columns.derived(key, part, "file_name")
     elif not columns.has("subject"):
-        columns = columns.derived("subject", re.sub(_ENDINGS, "", name) or "1", "the file's name")
+        columns = columns.derived("subject", re.sub(_ENDINGS, "", name) or "1", FILE_NAME)
     return replace(export, columns=columns.renamed({}, drop=[" file"]))

@@ -40,6 +40,8 @@ def paired(tracked: Table, behaviour: Table, mapping: ColumnMapping) -> tuple[In
             table.require(~known.duplicated(), "trial", f"is this person's trial twice. {advice}")
     else:
         _require_in_order(behaviour)
+        if tracked.has("trial") and not names(tracked, trial_keys(tracked)).duplicated().any():
+            _require_in_order(tracked)  # numbers that restart tell nothing
         # With the count as part of its name, a trial has a partner only if the counts agree.
         ours, theirs = (
             pd.MultiIndex.from_arrays(

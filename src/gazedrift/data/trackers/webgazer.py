@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gazedrift.arrays import Booleans
 from gazedrift.data.files import open_table
 from gazedrift.data.mapping.settings import ColumnMapping
 from gazedrift.data.mapping.shapes import Shape
@@ -55,15 +56,16 @@ def _cell(value: object) -> object:
 
 
 def to_export(table: Table, mapping: ColumnMapping) -> Export:
-    table = table.take(texts(table, DATA) != "")
-    if table.cells.empty:
+    tracked = texts(table, DATA) != ""
+    if not tracked.any():
         raise InputError(f"{table.source} is jsPsych data, but no row has {DATA}.")
+    table = table.take(tracked if mapping.tables("trials") else _like(table, tracked) | tracked)
     samples, labels = [], []
     for i, (data, targets) in enumerate(
         zip(texts(table, DATA), texts(table, _TARGETS), strict=True)
     ):
         try:
-            points = [(each["t"], each["x"], each["y"]) for each in json.loads(data)]
+            points = [(each["t"], each["x"], each["y"]) for each in json.loads(data or "[]")]
             found = np.array(points, float).reshape(-1, 3)
         except _DAMAGE:
             table.fail(i, DATA, "is not a whole list of x, y and t. A spreadsheet cuts long cells.")
@@ -91,6 +93,14 @@ def to_export(table: Table, mapping: ColumnMapping) -> Export:
         subject_columns=("subject_id", "participant", "participant_id", "prolific_pid"),
         trial_columns=("trial_index",),
     )
+
+
+def _like(table: Table, tracked: Booleans) -> Booleans:
+    """Screens with all that the tracked ones have but gaze: trials whose samples were lost."""
+    kinds = texts(table, "trial_type")
+    filled = [texts(table, name) != "" for name in map(str, table.cells) if name not in COLUMNS]
+    usual = [each for each in filled if each[tracked].all()]
+    return np.asarray(np.all([np.isin(kinds, kinds[tracked]), *usual], axis=0))
 
 
 def _shapes(cell: str) -> list[tuple[str, Shape]]:

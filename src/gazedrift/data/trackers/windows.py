@@ -30,7 +30,9 @@ def windows(export: Export, mapping: ColumnMapping, repairs: Repairs) -> tuple[p
         return found.assign(end=np.inf), picked(export.columns, first)
 
     key = "start_message" if "start_message" in entries else "trial_message"
-    starts = _matching(export, mapping, key)
+    starts = _matching(export, mapping, key).assign(found=True)
+    if not mapping.tables("trials"):
+        starts = _one_for_each_trial(export, starts, key)
     recording, start = starts["recording"].to_numpy(), starts["time"].to_numpy()
     at = moments(recording, start)
     end = next_starts(recording, start)
@@ -55,7 +57,24 @@ def windows(export: Export, mapping: ColumnMapping, repairs: Repairs) -> tuple[p
             )
         number = numbers["number"].to_numpy()[latest]
         columns = columns.derived("trial", number, entries["trial_message"].pattern)
+    start = np.where(starts["found"], start, np.nan)
     return pd.DataFrame({"recording": recording, "start": start, "end": end}), columns
+
+
+def _one_for_each_trial(export: Export, starts: pd.DataFrame, key: str) -> pd.DataFrame:
+    """Where the export lists its trials' behaviour, none may be used twice or go missing."""
+    since = export.since.reset_index(drop=True)
+    at = moments(starts["recording"], starts["time"])
+    row = np.searchsorted(moments(since["recording"], since["time"]), at, side="right") - 1
+    is_trial = np.isfinite(since["time"].to_numpy())
+    if (again := (np.diff(row, prepend=-1) == 0) & is_trial[row]).any():
+        first, second = starts.iloc[again.argmax() - 1], starts.iloc[again.argmax()]
+        raise InputError(
+            f"{export.source}: {key} fits both {first['text']!r} and {second['text']!r} in one "
+            f"trial, at {second['time']:.0f} ms. Make it fit only the stimulus, as with a final $."
+        )
+    unstarted = since[is_trial & ~since.index.isin(row)].assign(found=False)
+    return pd.concat([starts, unstarted]).sort_values(["recording", "time"], ignore_index=True)
 
 
 def next_starts(recording: np.ndarray, start: np.ndarray) -> np.ndarray:
