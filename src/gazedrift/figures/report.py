@@ -163,7 +163,8 @@ def _with_model(
             sections.CITATIONS + account.citations,
         ),
     ]
-    title = f"Gaze and choice: {'an' if account.name[0] in 'aeiou' else 'a'} {account.name} report"
+    article = "an" if account.name[0] in "aeiouAEFHILMNORSX" else "a"  # capitals are spelt out
+    title = f"Gaze and choice: {article} {account.name} report"
     return Page(title, parts, data.simulated, tables), findings
 
 
