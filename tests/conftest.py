@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from cases import PAPER, as_data, random_cases
 from hypothesis import settings
 
 import gazedrift as gd
@@ -52,6 +53,22 @@ def undrawn(monkeypatch):
 
     monkeypatch.setattr(gd.figures.Plate, "svgs", svgs)
     monkeypatch.setattr(gd.figures.Plate, "save", save)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compiling_is_shared():
+    """Each xdist worker compiles some of the kernels first, and finds the others in the cache."""
+    if not (worker := os.environ.get("PYTEST_XDIST_WORKER")):
+        return
+    jobs = [
+        (gd.simulate, 2),
+        (gd.loglik, 2),
+        (gd.loglik, 4),
+        (gd.loglik, 3),
+    ]
+    workers = int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+    for verb, options in jobs[int(worker[2:]) :: workers]:
+        verb(gd.ADDM(), as_data(random_cases(3, options, seed=1)), PAPER)
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """Every model that has a likelihood. Add one here, and test_family.py tests it."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -104,7 +105,7 @@ def simulated(member, trials, repeats, seed=1):
     )  # fmt: skip
 
 
-def windows(member, repeats, nodes=40, parts=2):
+def windows(member, repeats, nodes=120, parts=2):
     """The simulated and the computed probability of each choice in each part of its times.
 
     All repeats of one trial share their gaze, so some of them serve as nodes of the integral.
@@ -112,14 +113,15 @@ def windows(member, repeats, nodes=40, parts=2):
     data, found = simulated(member, 1, repeats), []
     time, choice = data.trials["rt"].to_numpy(), data.arrays.choice
 
-    def density(rows):
+    def density(rows, model=member.model):
         part = data.select(np.isin(np.arange(repeats), rows))
-        return np.exp(gd.loglik(member.model, part, member.params))[np.argsort(np.argsort(rows))]
+        return np.exp(gd.loglik(model, part, member.params))[np.argsort(np.argsort(rows))]
 
     for option in np.unique(choice):
         rows = np.flatnonzero(choice == option)
         if option < 0:
-            found.append((len(rows), density(rows[:1])[0]))
+            # One trial's estimate has no others to average its error with.
+            found.append((len(rows), density(rows[:1], replace(member.model, resolution=4))[0]))
             continue
         rows = rows[np.argsort(time[rows])]
         edges = np.linspace(0.01, 0.97, parts + 1) * len(rows)

@@ -13,7 +13,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch, request):
+    if page.name != "reports.md":
+        request.getfixturevalue("undrawn")
     text = page.read_text(encoding="utf-8")
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / target).exists(), target

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -209,7 +211,9 @@ def test_the_people_of_the_reproduction_have_the_papers_moments():
             assert (drawn.mean(), drawn.std()) == pytest.approx(wanted, abs=0.03 * wanted[1])
 
 
-def test_the_reproduction(tmp_path):
+def test_the_reproduction(tmp_path, monkeypatch):
+    # test_quantiles.py tests those fits, which take most of the time.
+    monkeypatch.setattr(gd, "fit_quantiles", partial(gd.fit_quantiles, sets=200))
     assert main(["reproduce", "2016", "--out", str(tmp_path)]) == 0
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "All data on this page are simulated" in page

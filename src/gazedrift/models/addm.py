@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from numbers import Real
 from typing import Any, Literal
 
@@ -154,7 +153,7 @@ class ADDM:
             rules.ATTENTION[attention] if isinstance(attention, str) else attention,
         )
 
-    @cached_property
+    @property
     def parameters(self) -> tuple[str, ...]:
         """The names of those that must be given or fitted. `lapse` and `bias` are optional."""
         value, attention = self.rules
@@ -244,10 +243,11 @@ class ADDM:
 
         return addm_predictions(self, data, params, repeats, seed, gaze)
 
-    @cached_property
+    @property
     def _domains(self) -> dict[str, Domain]:
-        names, ordinary = (*self.parameters, "sigma_option", "bias", "lapse"), addm_search.ordinary
-        return {name: _DOMAINS.get(name) or Domain(ordinary=ordinary(self)[name]) for name in names}
+        names = (*self.parameters, "sigma_option", "bias", "lapse")
+        ordinary = addm_search.ordinary(self)
+        return {name: _DOMAINS.get(name) or Domain(ordinary=ordinary[name]) for name in names}
 
     def check(self, params: Params, trials: TrialArrays, complete: bool) -> Checked:
         for name in params if isinstance(params, Mapping) else ():

@@ -132,6 +132,8 @@ def _traced(of: Rule, known: dict[str, Any]) -> str:
         text = jax.jit(lambda arrays: of(arrays)).lower(known).as_text()
     except InputError:
         raise
+    except jax.errors.JAXTypeError as error:  # no number of options will mend that
+        raise InputError(f"Write {of} with jax.numpy.") from error
     except ValueError as error:  # JAX has both kinds for shapes that do not fit
         raise TypeError from error
     return hashlib.sha256(text.encode()).hexdigest()

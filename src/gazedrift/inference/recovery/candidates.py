@@ -17,6 +17,7 @@ from gazedrift.inference.formulas import Formula, Formulas
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.result import Fit
 from gazedrift.models.protocol import Model, Params
+from gazedrift.models.verbs import require_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +103,8 @@ def counted_in(result: Fit | Posterior) -> Booleans | None:
 
 
 def _require_comparable(candidates: Mapping[str, Candidate]) -> None:
+    for each in candidates.values():
+        require_model(each.model)
     kinds = {name: each.model.observes() for name, each in candidates.items()}
     if len(set(kinds.values())) > 1:
         raise InputError(
