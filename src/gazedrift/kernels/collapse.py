@@ -16,9 +16,15 @@ NARROWEST = 1e-7  # the density at a bound below this is 0 to any precision
 
 @compiled
 def straighten(
-    velocity: Floats, variance: Floats, count: int, start: Lanes, rate: Lanes, fixed: Floats
+    velocity: Floats,
+    variance: Floats,
+    count: int,
+    start: Lanes,
+    rate: Lanes,
+    speeds: Floats,
+    times: Floats,
 ) -> tuple[Lanes, Lanes]:
-    """Write the velocities and variances between fixed bounds, as the two halves of `fixed`.
+    """Write the velocities and variances between fixed bounds, as `speeds` and `times`.
 
     Returns the bound at the end, and where drift alone would have led by then.
     """
@@ -26,8 +32,8 @@ def straighten(
     for f in range(count):
         speed, time = load(velocity, f), load(variance, f)
         later = bound - rate * time
-        store(fixed[0], f, speed * bound + rate * mean)
-        store(fixed[1], f, time / (bound * later))
+        store(speeds, f, speed * bound + rate * mean)
+        store(times, f, time / (bound * later))
         bound, mean = later, mean + speed * time
     return bound, mean
 

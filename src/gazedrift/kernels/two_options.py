@@ -52,10 +52,12 @@ def log_densities(
     wanted, most = len(gradient.sigma) > 0, most_fixations(paths, begin, end)
     work = sine_modes.workspace(most)
     velocity, variance = np.empty((most, WIDTH)), np.empty((most, WIDTH))
-    fixed = np.empty((2, most, WIDTH))
+    dynamic = process.dynamics.shape[1] > 0
+    # The same between fixed bounds
+    speeds, times = (velocity.copy(), variance.copy()) if dynamic else (velocity, variance)
     slopes = _Slopes(np.zeros((most, WIDTH)), np.zeros((most, WIDTH)), np.zeros(WIDTH))
     start, side, log_flux = np.empty(WIDTH), np.empty(WIDTH), np.empty(WIDTH)
-    rate, by_rate = np.empty(WIDTH), np.empty(WIDTH)
+    rate, by_rate = np.zeros(WIDTH), np.empty(WIDTH)
     sigma, log_noise = 0.0, 0.0
 
     while begin < end:
@@ -74,23 +76,24 @@ def log_densities(
             to_kernel_units(paths, process, i, velocity, variance, lane)
             side[lane] = 1.0 if paths.options[i, 0] < paths.options[i, 1] else -1.0
             start[lane] = side[lane] * process.bias[row]
-            if process.dynamics.shape[1]:
+            if dynamic:
                 rate[lane] = process.dynamics[row, COLLAPSE] / process.sigma[row] ** 2
 
-        if process.dynamics.shape[1]:
-            falling = load(rate, 0)
+        falling, bound, mean = load(rate, 0), lanes.spread(1.0), lanes.spread(0.0)
+        if dynamic:
             bound, mean = collapse.straighten(
-                velocity, variance, count, load(start, 0), falling, fixed
+                velocity, variance, count, load(start, 0), falling, speeds, times
             )
-            _solve(fixed[0], fixed[1], count, size, start, wanted, work, log_flux, slopes)
+        if not _by_modes(speeds, times, count, start, wanted, work, log_flux, slopes):
+            _by_quadrature(speeds, times, count, size, start, wanted, log_flux, slopes)
+        _restore_drift(speeds, times, count, start, log_flux, slopes)
+        if dynamic:
             store(log_flux, 0, load(log_flux, 0) + collapse.log_factor(bound, mean, falling))
             by_start, by_falling = collapse.pull_back(
                 velocity, variance, count, bound, mean, falling, slopes.position, slopes.variance
             )
             store(slopes.start, 0, load(slopes.start, 0) + by_start)
             store(by_rate, 0, by_falling)
-        else:
-            _solve(velocity, variance, count, size, start, wanted, work, log_flux, slopes)
 
         for lane in range(size):
             i, row = begin + lane, paths.trial[begin + lane]
@@ -104,7 +107,7 @@ def log_densities(
                     paths, process, i, velocity, variance,
                     slopes.position, slopes.variance, lane, gradient,
                 )  # fmt: skip
-                if process.dynamics.shape[1]:
+                if dynamic:
                     gradient.dynamics[row, COLLAPSE] = by_rate[lane] / sigma**2
                     gradient.sigma[row] -= 2 * by_rate[lane] * rate[lane] / sigma
         begin += size
@@ -113,26 +116,11 @@ def log_densities(
 @inlined
 def _count_if_possible(paths: Paths, process: Process, i: int) -> int:
     """The number of fixations, or 0 if the trial ends within the delay or after the bounds meet."""
-    if process.dynamics.shape[1] and final_bound(paths, process, i) < collapse.NARROWEST:
+    if process.dynamics.shape[1] == 0:
+        return int(paths.first[i + 1] - paths.first[i])
+    if final_bound(paths, process, i) < collapse.NARROWEST:
         return 0
     return fixation_count(paths, process, i)
-
-
-@allocating
-def _solve(
-    velocity: Floats,
-    variance: Floats,
-    count: int,
-    size: int,
-    start: Floats,
-    wanted: bool,
-    work: sine_modes.Workspace,
-    log_flux: Floats,
-    slopes: _Slopes,
-) -> None:
-    if not _by_modes(velocity, variance, count, start, wanted, work, log_flux, slopes):
-        _by_quadrature(velocity, variance, count, size, start, wanted, log_flux, slopes)
-    _restore_drift(velocity, variance, count, start, log_flux, slopes)
 
 
 @inlined

@@ -73,7 +73,7 @@ def _regular(raw: bytes, start: int, delimiter: str, width: int) -> pd.DataFrame
     def read(body: pa.Buffer, types: list[pa.DataType]) -> pa.Table:
         return pyarrow.csv.read_csv(
             body,
-            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK, use_threads=False),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=False
             ),
@@ -92,7 +92,7 @@ def _regular(raw: bytes, start: int, delimiter: str, width: int) -> pd.DataFrame
                 numbers = found.str.fullmatch(r"[-.\d]+").mean() > 0.5
                 if numbers or len(found) > len(column) // 8:
                     types[at] = pa.large_string()
-        return read(body, types).to_pandas(use_threads=False)
+        return read(body, types).to_pandas()
     except pa.ArrowInvalid:
         return None
 
