@@ -10,13 +10,29 @@ import pandas as pd
 import gazedrift as gd
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from cases import PAPER, hard_cases, loglik, random_cases, reference
+from cases import PAPER, as_data, hard_cases, loglik, params_of, random_cases, reference
 from slow_methods import two_option_log_density, wedge_log_density
 
 
 def show(name: str, errors: np.ndarray) -> None:
     median, most, worst = np.quantile(np.abs(errors), [0.5, 0.95, 1])
     print(f"{name:58}{len(errors):7}{median:10.1e}{most:10.1e}{worst:10.1e}", flush=True)
+
+
+def variants() -> None:
+    """At a softness of 0, the MSPRT is best versus next by particles."""
+    cases, expected = reference("three_options")
+    for resolution in (1, 3):
+        model = gd.ADDM(stopping="msprt", resolution=resolution)
+        errors = gd.loglik(model, as_data(cases), params_of(cases) | {"softness": 0}) - expected
+        show(f"Particles, reference cases, resolution {resolution}", errors)
+    data = gd.datasets.krajbich2011()
+    errors = gd.loglik(gd.ADDM(stopping="msprt"), data, PAPER | {"softness": 0})
+    errors -= gd.loglik(gd.ADDM(), data, PAPER)
+    show(f"Particles, real trials, against the lattice: mean {errors.mean():.4f}", errors)
+    average = (gd.ADDM(stopping="best_vs_average", resolution=n) for n in (1, 2.5))
+    default, fine = (gd.loglik(model, data, PAPER) for model in average)
+    show("Best versus average, real trials, against resolution 2.5", default - fine)
 
 
 def main() -> None:
@@ -50,6 +66,7 @@ def main() -> None:
         "Three options, 0.1 to 200 ms, against the wedge",
         loglik(cases) - [*map(wedge_log_density, cases)],
     )
+    variants()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Checks a native table, and splits it into trials and fixations, before any cleaning."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +16,8 @@ from gazedrift.data.runs import differs, first_rows, numbered
 from gazedrift.data.table import MISSING, ORDINAL, Table, column_key
 from gazedrift.data.time_units import to_milliseconds
 from gazedrift.errors import InputError, UnknownLayoutError, listed
+
+_THREADS = 2  # more would take more memory than they save time
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +35,23 @@ def interpret(table: Table, time_unit: str | None) -> Study:
     values, options = value_columns(table.cells), option_names(table.cells)
     times = [column for column in ("rt", "duration", "onset") if table.has(column)]
     limits.require_options(table.source, len(options))
-    read: dict[str, Any] = {key: key_names(table, key) for key in TRIAL_KEYS if table.has(key)}
-    keys, names = list(read), pd.DataFrame(read, copy=False)
-    owner = numbered(names)
+    keys = [key for key in TRIAL_KEYS if table.has(key)]
+
+    def converted(column: str) -> Any:
+        if column in ("choice", "gaze"):
+            return _options(table, column, options)
+        return key_names(table, column) if column in keys else table.numbers(column)
+
+    wanted = [*keys, "rt", "choice", *values, *times[1:], "gaze"]
+    with ThreadPoolExecutor(_THREADS) as pool:  # Arrow and NumPy work without Python's lock
+        columns = pool.map(converted, wanted)
+        read = {key: next(columns) for key in keys}
+        names = pd.DataFrame(read, copy=False)
+        owner = numbered(names)
+        read.update(zip(wanted[len(keys) :], columns, strict=True))
     if "block" in keys and not names.take(first_rows(owner)).duplicated(["subject", "trial"]).any():
         keys.remove("block")  # trial numbers run on, so it is only a covariate
 
-    read["rt"] = table.numbers("rt")
-    read["choice"] = _options(table, "choice", options)
-    for column in (*values, *times[1:]):
-        read[column] = table.numbers(column)
-    read["gaze"] = _options(table, "gaze", options)
     notes: list[str] = []
     if table.has(DEADLINE):
         read[DEADLINE], notes = in_milliseconds(table)

@@ -73,7 +73,7 @@ def _regular(raw: bytes, start: int, delimiter: str, width: int) -> pd.DataFrame
     def read(body: pa.Buffer, types: list[pa.DataType]) -> pa.Table:
         return pyarrow.csv.read_csv(
             body,
-            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK // 4),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=False
             ),
