@@ -14,9 +14,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch, request):
-    if page.name != "reports.md":
-        request.getfixturevalue("undrawn")
     text = page.read_text(encoding="utf-8")
+    if '.save("figures")' not in text:
+        request.getfixturevalue("undrawn")
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / target).exists(), target
     monkeypatch.chdir(tmp_path)
