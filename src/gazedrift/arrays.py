@@ -9,6 +9,9 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
 
+BLANK = -1  # among the regions looked at: none
+INSTANT = 1e-6  # ms; a shorter time is rounding
+
 
 def boundaries(lengths: Integers) -> Integers:
     """Where rows of these lengths begin, with one more entry for the end."""

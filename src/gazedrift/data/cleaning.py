@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Booleans, Floats, Integers
+from gazedrift.arrays import INSTANT, Booleans, Floats, Integers
 from gazedrift.data.data import VALUE, Data, value_columns
 from gazedrift.data.deadlines import censor
 from gazedrift.data.recording import pop_seed
@@ -19,7 +19,6 @@ from gazedrift.data.time_units import has_blanks
 from gazedrift.errors import InputError, counted, listed
 
 _DEFAULTS = Thresholds()
-_INSTANT = 1e-6  # ms; less is rounding
 
 
 class Looks(NamedTuple):
@@ -54,7 +53,7 @@ def clean(study: Study, limits: Thresholds) -> Data:
     elif "blank" in rows or limits.min_fixation or ((gaze < 0) & (rows["duration"] > 0)).any():
         follows = np.diff(owner[found.row], prepend=-1) == 0
         blank = found.begin - np.where(follows, np.roll(found.end, 1), 0)
-        fixations["blank"] = np.where(blank > _INSTANT, blank.round(6), 0.0)
+        fixations["blank"] = np.where(blank > INSTANT, blank.round(6), 0.0)
 
     gaps = limits if "onset" in rows else replace(limits, max_gap=np.inf)
     reason = _reasons(trials, offered, censored, owner[found.row], found, gaps)
@@ -87,11 +86,11 @@ def looks(
 ) -> Looks:
     """Clip and merge rows with rt, duration and perhaps onset. A `gaze` of -1 is on nothing."""
     given = rows["duration"].fillna(0).to_numpy()
-    notes = _noted((gaze >= 0) & (given <= _INSTANT), "Of zero length, so dropped")
-    at = np.flatnonzero((gaze >= 0) & (given > _INSTANT))
+    notes = _noted((gaze >= 0) & (given <= INSTANT), "Of zero length, so dropped")
+    at = np.flatnonzero((gaze >= 0) & (given > INSTANT))
     onset = _onsets(rows, owner, given)[at]
     begin, end = _clip(onset, onset + given[at], owner[at], gaze[at], rows["rt"].to_numpy()[at])
-    changed, inside = end - begin < given[at] - _INSTANT, end - begin > _INSTANT
+    changed, inside = end - begin < given[at] - INSTANT, end - begin > INSTANT
     notes += _noted(changed & inside, "Clipped to the stimulus, the response or the next fixation")
     notes += _noted(~inside, "Outside the trial or inside another fixation, so dropped")
     duration = np.where(changed, end - begin, given[at])[inside]  # the difference would round
@@ -99,7 +98,7 @@ def looks(
     if shortest := limits.min_fixation:
         # Pieces that touch, as from two eyes, are one fixation.
         whole = np.cumsum(_merged(owner[at], gaze[at], begin, end, 0)) - 1
-        long = np.bincount(whole, duration)[whole] >= shortest - _INSTANT
+        long = np.bincount(whole, duration)[whole] >= shortest - INSTANT
         notes += _noted(~long, f"Shorter than {shortest:g} ms, so counted as time on no option")
         at, begin, end, duration = at[long], begin[long], end[long], duration[long]
 
@@ -164,7 +163,7 @@ def _merged(owner: Integers, gaze: Integers, begin: Floats, end: Floats, blank: 
     """Which fixations begin a new look, and do not continue the last one."""
     first = np.ones(len(owner), bool)
     first[1:] = (np.diff(owner) != 0) | (np.diff(gaze) != 0)
-    first[1:] |= begin[1:] - end[:-1] >= max(blank - _INSTANT, _INSTANT)
+    first[1:] |= begin[1:] - end[:-1] >= max(blank - INSTANT, INSTANT)
     return first
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from gazedrift.arrays import Booleans, Floats, Integers, boundaries, owners
+from gazedrift.arrays import INSTANT, Booleans, Floats, Integers, boundaries, owners
 from gazedrift.data.recording import Recording
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, listed
@@ -135,7 +135,7 @@ class Data(Recording):
             before = self.per_fixation("blank").astype(float)
         else:
             return None
-        return np.where(before > 1e-6, before.round(9), 0.0)  # less is rounding
+        return np.where(before > INSTANT, before.round(9), 0.0)
 
     def _in_order(self) -> tuple[Integers, Integers]:
         """The trial and the row of each fixation, trial by trial."""

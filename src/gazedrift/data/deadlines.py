@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats
+from gazedrift.data.data import DEADLINE
 from gazedrift.data.table import Table, column_key
 from gazedrift.errors import InputError, counted
 
-DEADLINE = "response_deadline"
 _SHORTEST = 100  # ms; a lower deadline must be in seconds
 _EARLY = 500  # ms; a clock may stop this long before the deadline
 

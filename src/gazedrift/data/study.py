@@ -10,8 +10,8 @@ import pandas as pd
 
 from gazedrift.arrays import Floats, Integers
 from gazedrift.data import limits
-from gazedrift.data.data import TRIAL_KEYS, VALUE, option_names, value_columns
-from gazedrift.data.deadlines import DEADLINE, in_milliseconds
+from gazedrift.data.data import DEADLINE, TRIAL_KEYS, VALUE, option_names, value_columns
+from gazedrift.data.deadlines import in_milliseconds
 from gazedrift.data.runs import differs, first_rows, numbered
 from gazedrift.data.table import MISSING, ORDINAL, Table, column_key
 from gazedrift.data.time_units import to_milliseconds

@@ -7,9 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Booleans, Floats, Integers, boundaries, owners, ragged_rows
-
-BLANK = -1  # gaze on no option
+from gazedrift.arrays import (
+    BLANK,
+    INSTANT,
+    Booleans,
+    Floats,
+    Integers,
+    boundaries,
+    owners,
+    ragged_rows,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +84,6 @@ class TrialArrays:
         owner = owners(self.first)
         backwards = pd.Series(self.duration[::-1]).groupby(owner[::-1]).cumsum().to_numpy()
         duration = np.minimum(self.duration, backwards[::-1] - milliseconds)
-        kept = duration > 1e-6
+        kept = duration > INSTANT
         first = boundaries(np.bincount(owner[kept], minlength=len(self.choice)))
         return replace(self, first=first, gaze=self.gaze[kept], duration=duration[kept], derived={})

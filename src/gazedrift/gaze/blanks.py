@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gazedrift.arrays import Floats, Integers, boundaries, owners
-from gazedrift.data.trial_arrays import BLANK, TrialArrays
+from gazedrift.arrays import BLANK, Floats, Integers, boundaries, owners
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.gaze.durations import LEVELS
 
 

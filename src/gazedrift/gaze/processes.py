@@ -6,9 +6,9 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from gazedrift.arrays import Floats, Integers, boundaries, owners
+from gazedrift.arrays import BLANK, Floats, Integers, boundaries, owners
 from gazedrift.data.data import Data
-from gazedrift.data.trial_arrays import BLANK, TrialArrays
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, unknown_name
 from gazedrift.gaze import transitions
 from gazedrift.gaze.blanks import without_blanks

@@ -7,7 +7,6 @@ import numpy as np
 from gazedrift.arrays import Floats, Integers
 from gazedrift.kernels.compilation import inlined
 
-BLANK = -1  # gaze on no option, as in TrialArrays
 ORDINALS = 3  # first, second and later fixations have durations of their own
 FIRST, SECOND, THIRD, SEARCHING, COMPARING = STAGES = tuple(range(5))
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazedrift.arrays import Booleans, Floats, Integers
+from gazedrift.arrays import BLANK, Booleans, Floats, Integers
 from gazedrift.kernels.compilation import allocating, inlined, kernel
-from gazedrift.kernels.gaze_tables import BLANK, GazeTables, next_blank, next_fixation
+from gazedrift.kernels.gaze_tables import GazeTables, next_blank, next_fixation
 from gazedrift.kernels.paths import COLLAPSE, DELAY, INHIBITION, LEAK, SOFTNESS, Process, dynamic
 from gazedrift.kernels.simulation_walk import (
     DRIFT,

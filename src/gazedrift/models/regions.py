@@ -6,13 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Floats, Integers, boundaries, owners
+from gazedrift.arrays import BLANK, INSTANT, Floats, Integers, boundaries, owners
 from gazedrift.data.data import Data
 from gazedrift.data.table import column_key
-from gazedrift.data.trial_arrays import BLANK, TrialArrays
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, listed
-
-_INSTANT = 1e-6  # ms; less is rounding
 
 
 def with_columns(data: Data, trials: TrialArrays, names: Sequence[str]) -> TrialArrays:
@@ -91,6 +89,6 @@ def with_blanks(data: Data, trials: TrialArrays) -> TrialArrays:
     gaze[place + 1], duration[place + 1], duration[place] = trials.gaze, trials.duration, before
     first: Integers = 2 * trials.first + np.arange(count + 1)
     duration[first[1:] - 1] = after
-    kept = (duration > _INSTANT) | (gaze != BLANK)
+    kept = (duration > INSTANT) | (gaze != BLANK)
     first = boundaries(np.bincount(owners(first)[kept], minlength=count))
     return replace(trials, first=first, gaze=gaze[kept], duration=duration[kept], derived={})

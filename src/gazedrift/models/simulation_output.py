@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from gazedrift.arrays import Floats, Integers, owners
+from gazedrift.arrays import BLANK, Floats, Integers, owners
 from gazedrift.data.data import Data
-from gazedrift.data.trial_arrays import BLANK, TrialArrays
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.gaze.blanks import without_blanks
 from gazedrift.kernels.paths import ABSOLUTE, AVERAGE, COLLAPSE, DELAY, SOFTNESS, Process
 from gazedrift.models.addm import ADDM

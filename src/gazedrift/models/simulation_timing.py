@@ -6,9 +6,9 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Floats, Integers, boundaries
+from gazedrift.arrays import BLANK, Floats, Integers, boundaries
 from gazedrift.data.data import DEADLINE, VALUE, Data, value_columns
-from gazedrift.data.trial_arrays import BLANK, TrialArrays
+from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError
 from gazedrift.gaze import GazeProcess
 from gazedrift.gaze.blanks import blank_tables

@@ -13,8 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from gazedrift.data.data import TRIAL_KEYS
-from gazedrift.data.deadlines import DEADLINE
+from gazedrift.data.data import DEADLINE, TRIAL_KEYS
 from gazedrift.data.files import Source, expanded
 from gazedrift.data.mapping.tracker_keys import TRACKER_KEYS, checked_tracker_key
 from gazedrift.data.table import WHOLE, column_key

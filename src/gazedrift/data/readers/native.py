@@ -4,8 +4,7 @@ import re
 
 import numpy as np
 
-from gazedrift.data.data import TRIAL_KEYS, VALUE, value_columns
-from gazedrift.data.deadlines import DEADLINE
+from gazedrift.data.data import DEADLINE, TRIAL_KEYS, VALUE, value_columns
 from gazedrift.data.table import Table
 from gazedrift.errors import UnknownLayoutError
 

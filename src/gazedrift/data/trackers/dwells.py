@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from gazedrift.arrays import INSTANT
 from gazedrift.data.trackers.export import changes
 
 BRIDGE = 75.0  # ms: shorter than a blink
 MIN_DWELL = 50.0
-_INSTANT = 1e-6
 Repairs = Counter[tuple[str, str]]  # what was done, and to what kind of thing
 
 
@@ -34,11 +34,11 @@ def dwells(
     samples = samples[samples["x"].notna() & samples["y"].notna() | (samples["label"] != "")]
     start, end = samples["start"].to_numpy(), samples["end"].to_numpy()
     lost = start - np.roll(end, 1)
-    opens = changes(samples["recording"], samples["label"]) | (lost > bridge + _INSTANT)
+    opens = changes(samples["recording"], samples["label"]) | (lost > bridge + INSTANT)
     looking = (samples["label"] != "").to_numpy()
-    bridged = int((~opens & looking & (lost > _INSTANT)).sum())
+    bridged = int((~opens & looking & (lost > INSTANT)).sum())
     found = samples[opens].assign(end=end[np.roll(opens, -1)])[looking[opens]]
-    short = found["end"] - found["start"] < min_dwell - _INSTANT
+    short = found["end"] - found["start"] < min_dwell - INSTANT
     repairs["Made from samples", "dwell"] += int((~short).sum())
     repairs[f"Lost for up to {bridge:g} ms within a dwell, so bridged", "gap"] += bridged
     repairs[f"Shorter than {min_dwell:g} ms, so dropped", "dwell"] += int(short.sum())

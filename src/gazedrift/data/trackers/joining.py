@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Floats, Integers
+from gazedrift.arrays import INSTANT, Floats, Integers
 from gazedrift.data.data import TRIAL_KEYS
 from gazedrift.data.mapping.arithmetic import Formula
 from gazedrift.data.mapping.columns import with_keys
@@ -223,7 +223,7 @@ def _fixations(
     window = np.repeat(np.arange(len(found)), count)
     inside = looks.iloc[first[window] + np.arange(len(window)) - (np.cumsum(count) - count)[window]]
     begin, until = inside["start"].to_numpy(), np.minimum(inside["end"].to_numpy(), end[window])
-    cut = (until < inside["end"].to_numpy() - 1e-6) & (inside["label"] != "").to_numpy()
+    cut = (until < inside["end"].to_numpy() - INSTANT) & (inside["label"] != "").to_numpy()
     repairs["Clipped to the end of the tracker's trial", "fixation"] += int(cut.sum())
 
     keys = behaviour.cells[trial_keys(behaviour)].iloc[found.index[window]]

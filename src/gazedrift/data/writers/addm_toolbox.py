@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Floats, Integers, owners
+from gazedrift.arrays import INSTANT, Floats, Integers, owners
 from gazedrift.data.data import Data
 from gazedrift.data.shares import require_sequence
 from gazedrift.data.thresholds import Thresholds
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.data.writers.columns import (
-    INSTANT,
     note_coding,
     note_left_out,
     offered_only,

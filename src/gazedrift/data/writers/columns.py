@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Floats, owners
+from gazedrift.arrays import INSTANT, Floats, owners
 from gazedrift.data.data import Data, value_columns
 from gazedrift.data.table import column_key
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, listed
 
-INSTANT = 1e-6  # ms; less is rounding
 _SELECT = "with --keep, or data.select"
 
 

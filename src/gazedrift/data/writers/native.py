@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from gazedrift.arrays import INSTANT
 from gazedrift.data.data import VALUE, Data
 from gazedrift.data.thresholds import Thresholds
-from gazedrift.data.writers.columns import INSTANT, response_times
+from gazedrift.data.writers.columns import response_times
 from gazedrift.errors import InputError, counted, listed
 from gazedrift.output import inert
 
