@@ -28,7 +28,7 @@ def written(table, folder):
 
 @pytest.mark.parametrize("rows", [0, 4])
 def test_the_text_is_that_of_pandas(rows, tmp_path, monkeypatch):
-    monkeypatch.setattr(output, "_ROWS", 3)
+    monkeypatch.setattr(output.tables, "_ROWS", 3)
     whole = pd.DataFrame(COLUMNS)[:rows]
     for table in (whole, *(whole[[name]] for name in whole)):
         assert written(table, tmp_path) == table.to_csv(index=False, lineterminator="\n")

@@ -20,7 +20,7 @@ from gazedrift.inference.priors import Priors
 from gazedrift.inference.result import as_text, excluded_from, paragraphs, remarks_on
 from gazedrift.inference.saving.storage import Saveable
 from gazedrift.models.protocol import Model
-from gazedrift.output import writable_folder, write_table, write_text
+from gazedrift.output import write_results
 
 MEANINGS = (
     "estimate is the posterior mean, se its SD, and low and high a central 95% interval. A group "
@@ -173,7 +173,6 @@ class Posterior(Saveable):
 
     def write_tables(self, folder: str | os.PathLike[str]) -> None:
         """Write parameters.csv, contrasts.csv, coefficients.csv, priors.csv and the rest."""
-        path = writable_folder(folder)
         tables = {
             "parameters": self.table,
             "contrasts": self.contrasts,
@@ -181,9 +180,7 @@ class Posterior(Saveable):
             "priors": self.prior_table,
             "excluded": self.excluded,
         }
-        for name, table in tables.items():
-            write_table(path / f"{name}.csv", table)
-        write_text(path / "summary.txt", f"{self}\n")
+        write_results(folder, tables, str(self))
 
     def __repr__(self) -> str:
         what = "The priors alone" if self.prior_only else "Hierarchical Bayes"

@@ -13,7 +13,7 @@ from gazedrift.inference.estimation import AT_HIGH, AT_LOW
 from gazedrift.inference.result import as_text, paragraphs
 from gazedrift.inference.saving.storage import Saveable
 from gazedrift.models.addm import ADDM
-from gazedrift.output import writable_folder, write_table, write_text
+from gazedrift.output import write_results
 
 _AS_GOOD = 10.0  # in chi-squared: about the 95% region of four parameters
 
@@ -104,12 +104,13 @@ class QuantileFit(Saveable):
 
     def write_tables(self, folder: str | os.PathLike[str]) -> None:
         """Write parameters.csv, candidates.csv, quantiles.csv, excluded.csv and summary.txt."""
-        path = writable_folder(folder)
-        write_table(path / "parameters.csv", self.table)
-        write_table(path / "candidates.csv", self.candidates)
-        write_table(path / "quantiles.csv", self.quantiles)
-        write_table(path / "excluded.csv", self.data.excluded)
-        write_text(path / "summary.txt", f"{self}\n")
+        tables = {
+            "parameters": self.table,
+            "candidates": self.candidates,
+            "quantiles": self.quantiles,
+            "excluded": self.data.excluded,
+        }
+        write_results(folder, tables, str(self))
 
     def __repr__(self) -> str:
         bins = counted(self.quantiles["difficulty"].nunique(), "bin")

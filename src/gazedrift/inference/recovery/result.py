@@ -11,7 +11,7 @@ from gazedrift.inference.recovery import tables as recovery_tables
 from gazedrift.inference.recovery import verdict as recovery_verdict
 from gazedrift.inference.result import as_text, paragraphs
 from gazedrift.inference.saving.storage import Saveable
-from gazedrift.output import writable_folder, write_table, write_text
+from gazedrift.output import write_results
 
 MEANINGS = (
     "bias_se is the Monte-Carlo error of the bias, and each share comes with its 95% interval. "
@@ -97,12 +97,13 @@ class Recovery(Saveable):
 
     def write_tables(self, folder: str | os.PathLike[str]) -> None:
         """Write the summaries and every study's rows as CSV, and summary.txt."""
-        path = writable_folder(folder)
         rows = {name: getattr(self, name) for name in ("estimates", "motor_estimates", "criteria")}
-        for name, table in (self.summaries | rows).items():
-            if len(table):
-                write_table(path / f"{name}.csv", table.assign(simulation_seed=self.seed))
-        write_text(path / "summary.txt", f"{self}\n")
+        tables = {
+            name: table.assign(simulation_seed=self.seed)
+            for name, table in (self.summaries | rows).items()
+            if len(table)
+        }
+        write_results(folder, tables, str(self))
 
     def __repr__(self) -> str:
         parts = [paragraphs([self.heading, *self.settings])]

@@ -26,7 +26,7 @@ ArrayReader = Callable[[str], np.ndarray]
 def write(path: Path, document: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     """Nothing is compressed, so that `opened` can refuse whatever is larger than its file."""
     text = json.dumps({"format": FORMAT, "version": VERSION, **document}, allow_nan=False)
-    with replacing(path) as partial, partial.open("wb") as file:
+    with replacing(path, "saved") as partial, partial.open("wb") as file:
         with zipfile.ZipFile(file, "w") as archive:
             archive.writestr(zipfile.ZipInfo(_DOCUMENT), text)
             for name, array in arrays.items():

@@ -20,9 +20,8 @@ from gazedrift.inference.saving import archive, user_rules
 from gazedrift.inference.saving.encoded_values import ValueDecoder, ValueEncoder, unknown_kind
 from gazedrift.inference.saving.hashes import data_hash
 from gazedrift.models.rules import Rule
-from gazedrift.output import writable_folder
+from gazedrift.output.ownership import SAVED_SUFFIX as SUFFIX
 
-SUFFIX = ".gazedrift"
 # All that a file can name, each with its module: dataclasses, named tuples and Recordings.
 # Old files must go on opening, so a class keeps its name and fields, and a new field has a default.
 CLASSES = {
@@ -63,7 +62,6 @@ class Saveable:
             "data_hashes": encode.hashes,
             "versions": _versions(),
         }
-        writable_folder(path.parent)
         archive.write(path, about | contents, encode.arrays)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,10 +1,8 @@
-"""Writes results so that an interruption leaves no broken file."""
+"""Tables and text as files."""
 
 import os
 import re
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -13,33 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gazedrift.arrays import Floats
-from gazedrift.errors import InputError
+from gazedrift.output.ownership import SUMMARY
+from gazedrift.output.staging import replacing, run
 
 _ROWS = 2**18  # that are made into text at a time
 
 
-def writable_folder(folder: str | os.PathLike[str]) -> Path:
-    """Make the folder, and find out before any long work whether it can be written to."""
-    path = Path(folder).expanduser()
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path).close()
-    except OSError as error:
-        raise InputError(f"The folder {path} cannot be written to: {error.strerror}.") from error
-    return path
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Give a temporary path, whose file takes the place of `path` once it is complete."""
-    partial = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
-        yield partial
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
-    finally:
-        partial.unlink(missing_ok=True)
+def write_results(
+    folder: str | os.PathLike[str], tables: Mapping[str, pd.DataFrame], summary: str
+) -> None:
+    """Write a result as one run: each table as NAME.csv, and how it prints as summary.txt."""
+    with run(folder, [*(f"{name}.csv" for name in tables), SUMMARY], summary=summary) as staged:
+        for name, table in tables.items():
+            write_table(staged / f"{name}.csv", table)
+        write_text(staged / SUMMARY, f"{summary}\n")
 
 
 def write_text(path: Path, text: str) -> None:
