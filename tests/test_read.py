@@ -95,7 +95,7 @@ def test_files_as_people_save_them(read, form):
         ("318", "3,1,8", r"cannot be read as a table|more cells"),
         ("1160", "1,1,60", r"line 3"),
         ("duration", "dur", r"no column 'duration'"),
-        ("value_right", "RT", r"two columns named 'rt'"),
+        ("value_right", " rt", r"two columns named 'rt'"),
         ("value_right", "other", r"at least two options"),
     ],
 )

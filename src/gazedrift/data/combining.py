@@ -8,7 +8,7 @@ import pandas as pd
 from gazedrift.data.data import TRIAL_KEYS, VALUE, option_names
 from gazedrift.data.runs import first_rows
 from gazedrift.data.study import Study
-from gazedrift.data.table import column_key
+from gazedrift.data.table import column_key, column_keys
 from gazedrift.errors import InputError, listed
 
 
@@ -54,12 +54,14 @@ def combine(studies: list[Study]) -> Study:
 
 def _respelt(rows: pd.DataFrame, spelling: dict[str, str]) -> pd.DataFrame:
     """Spell columns and options as the first table that had them did."""
-    rows = rows.rename(columns=lambda name: spelling.setdefault(column_key(name), name))
+    keys = dict(zip(rows, column_keys(list(map(str, rows))), strict=True))
+    respelt = {name: spelling.setdefault(key, str(name)) for name, key in keys.items()}
+    rows = rows.rename(columns={old: new for old, new in respelt.items() if new not in rows})
     options = option_names(rows)
     if "attribute" in rows:
         named = rows["attribute"].cat.categories
-        respelt = [spelling.setdefault(f"attribute {column_key(name)}", name) for name in named]
-        rows["attribute"] = rows["attribute"].cat.rename_categories(respelt)
+        spelt = [spelling.setdefault(f"attribute {column_key(name)}", name) for name in named]
+        rows["attribute"] = rows["attribute"].cat.rename_categories(spelt)
     return rows.assign(
         **{name: rows[name].cat.rename_categories(options) for name in ("choice", "gaze")}
     )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gazedrift.arrays import Booleans, Floats
 from gazedrift.data.data import DEADLINE
-from gazedrift.data.table import Table, column_key
+from gazedrift.data.table import Table
 from gazedrift.errors import InputError, counted
 
 _SHORTEST = 100  # ms; a lower deadline must be in seconds
@@ -19,9 +19,9 @@ def with_deadline(table: Table, deadline: float | str | None) -> Table:
     if deadline is None:
         return table
     if isinstance(deadline, str):
-        if not table.has(column_key(deadline)):
+        if not table.has(table.key(deadline)):
             raise table.lacks(deadline, "for the deadline")
-        return table.copied(column_key(deadline), DEADLINE)
+        return table.copied(table.key(deadline), DEADLINE)
     if not isinstance(deadline, Real) or not _SHORTEST <= deadline < np.inf:
         raise InputError(
             f"The deadline must be a column's name or a number of milliseconds, at least "

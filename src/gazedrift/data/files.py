@@ -18,7 +18,7 @@ from pandas.api.types import is_hashable
 from gazedrift.data import limits
 from gazedrift.data.contents import open_bytes
 from gazedrift.data.file_types import Found, Recognised, score
-from gazedrift.data.table import Table, column_key, filled
+from gazedrift.data.table import GUARDED, Table, column_key, column_keys, filled
 from gazedrift.errors import InputError, LimitError, listed, unknown_name
 
 Source = str | os.PathLike[str] | pd.DataFrame
@@ -76,10 +76,12 @@ def open_table(source: Source, recognised: Recognised) -> Table:
         found, name = _chosen(file_type.tables(raw, path, recognised), path, part, recognised)
         cells = found.cells if found.delimiter else _as_in_text(found.cells)
         table = _table(name, cells, found.first_row)
-    notes = tuple(f"{name}: {note}" for note in found.notes)
+    short = path.name + name.removeprefix(str(path))  # notes reach reports, which are shared
+    notes = tuple(f"{short}: {note}" for note in found.notes)
     # Numbers that were typed as text, in a file with no delimiter, are read as in a plain CSV.
     delimiter, labels = found.delimiter or ",", found.value_labels
-    return _without_totals(replace(table, delimiter=delimiter, notes=notes, value_labels=labels))
+    table = replace(table, delimiter=delimiter, notes=notes, value_labels=labels)
+    return _without_totals(_without_repeated_headers(table), short)
 
 
 @contextmanager
@@ -156,11 +158,11 @@ def _as_in_text(cells: pd.DataFrame) -> pd.DataFrame:
 def _table(source: str, cells: pd.DataFrame, first_row: int) -> Table:
     """Number the rows, and drop empty rows and unnamed columns."""
     limits.require_shape(source, 0, cells.shape[1])
-    headers = [str(header).strip() for header in cells.columns]
+    headers = [re.sub(GUARDED, r"\1", str(header)).strip() for header in cells.columns]
     cells = cells.set_axis(pd.RangeIndex(first_row, first_row + len(cells)))
-    keys = pd.Index([column_key(header) for header in headers], dtype=str)
-    named = (keys != "") & ~keys.str.fullmatch(r"unnamed:_\d+")
-    cells = cells.set_axis(keys, axis="columns").loc[:, named]
+    named = [not re.fullmatch(r"|unnamed:_\d+", column_key(header)) for header in headers]
+    keys = pd.Index(column_keys(headers), dtype=str)
+    cells = cells.set_axis(keys, axis="columns").loc[:, np.array(named, bool)]
     if cells.columns.has_duplicates:
         twice = cells.columns[cells.columns.duplicated()][0]
         raise InputError(f"{source} has two columns named {twice!r}. Rename or remove one.")
@@ -176,11 +178,23 @@ def _table(source: str, cells: pd.DataFrame, first_row: int) -> Table:
     return Table(source, cells[used], dict(zip(keys, headers, strict=True)))
 
 
-def _without_totals(table: Table) -> Table:
+def _without_repeated_headers(table: Table) -> Table:
+    """Files that were put end to end, or appended to, repeat their header."""
+    again = np.ones(len(table.cells), bool)
+    for column in map(str, table.cells):
+        cells = table.cells[column] if again.all() else table.cells[column][again]
+        header = table.headers[column]
+        again[again] = cells.isin([header, f"\N{BYTE ORDER MARK}{header}"]).to_numpy()
+        if not again.any():
+            return table
+    return table.take(~again)
+
+
+def _without_totals(table: Table, name: str) -> Table:
     """Leave out the rows at the foot of a sheet that hold a word such as Total, and numbers."""
     while len(table.cells) > 1:
         last = replace(table, cells=table.cells.iloc[-1:])
-        shown = {str(name): str(cell).strip() for name, cell in last.cells.iloc[0].dropna().items()}
+        shown = {str(key): str(cell).strip() for key, cell in last.cells.iloc[0].dropna().items()}
         (column, word), *numbers = [each for each in shown.items() if each[1]]
         if not re.fullmatch(_TOTAL, word):
             break
@@ -189,6 +203,6 @@ def _without_totals(table: Table) -> Table:
             re.search(r"[^\W\d_eE]", text) for _, text in numbers
         ):
             break
-        note = f"{table.source}, row {last.cells.index[0]}: left out as a row of totals ({word})."
+        note = f"{name}, row {last.cells.index[0]}: left out as a row of totals ({word})."
         table = replace(table, cells=table.cells.iloc[:-1], notes=(*table.notes, note))
     return table

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from gazedrift.arrays import Booleans, Integers
 from gazedrift.data.mapping.arithmetic import Formula
-from gazedrift.data.table import Table, column_key
+from gazedrift.data.table import Table, column_keys
 from gazedrift.errors import InputError, counted
 
 SEED = "simulation_seed"  # the column that keeps a saved simulation labelled as one
@@ -95,12 +95,11 @@ class Recording:
         )
 
     def _where(self, condition: str) -> Booleans:
-        headers = {column_key(name): str(name) for name in self.trials}
-        if len(headers) < len(self.trials.columns):
-            raise InputError("Two columns of the trials differ only in case or spaces. Rename one.")
-        table = Table("the trials", self.trials.rename(columns=column_key), headers)
-        formula = Formula(table, "keep", condition, origin="the selection")
-        return formula.holds(np.zeros(len(self.trials), bool), ())
+        headers = list(map(str, self.trials))
+        keys = column_keys(headers)
+        cells = self.trials.set_axis(keys, axis="columns")
+        table = Table("the trials", cells, dict(zip(keys, headers, strict=True)))
+        return Formula(table, "keep", condition, origin="the selection").holds()
 
     def _extent(self) -> str:
         raise NotImplementedError

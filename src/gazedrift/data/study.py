@@ -12,6 +12,7 @@ from gazedrift.arrays import Floats, Integers
 from gazedrift.data import limits
 from gazedrift.data.data import DEADLINE, TRIAL_KEYS, option_names, value_columns
 from gazedrift.data.deadlines import in_milliseconds
+from gazedrift.data.mapping.joins import without_key
 from gazedrift.data.runs import differs, first_rows, numbered
 from gazedrift.data.table import MISSING, ORDINAL, Table, column_key
 from gazedrift.data.time_units import to_milliseconds
@@ -86,7 +87,7 @@ def key_names(table: Table, column: str) -> "Integers | pd.Categorical[str]":
     """Whole numbers if all names are plain ones, and text otherwise."""
     codes, names = table.labels(column)
     nameless = [bool(re.fullmatch(r"|nan|n/a|#[a-z/0]+[!?]?", name.lower())) for name in names]
-    table.require(~np.array(nameless)[codes], column, f"leaves this row without a {column}.")
+    table.require(~np.array(nameless)[codes], column, without_key(column))
     if all(re.fullmatch(r"|0|-?[1-9]\d{0,17}", name) for name in names):
         return np.array([int(name or 0) for name in names], np.int64)[codes]
     return pd.Categorical.from_codes(codes, pd.Index(names[:-1]))  # the last name is ""

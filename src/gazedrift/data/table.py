@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,9 @@ from gazedrift.errors import InputError, listed, unknown_name
 ORDINAL = "fixation number"
 MISSING = ("", ".", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
 WHOLE = r"^(-?\d+)[.,]0+$"  # 10.0 as a name is 10
+GUARDED = r"^'('*[-=+@\t\r])"  # `output.inert` keeps spreadsheets from running =1+1 as '=1+1
+# PsychoPy writes a list of the keys pressed, and of their times: ['f'], [0.532] or []
+_LIST_OF_ONE = r"""^\[(?:u?'([^']*)'|u?"([^"]*)"|([-+]?\d[-+.\deE]*))?\]$"""
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{mark}\d{{3}})+"
 _COMMA_DECIMAL = rf"[-+]?\d*,\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(mark='[.]')},\d+"
 _POINT_DECIMAL = rf"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?|{_GROUPED.format(mark=',')}\.\d+"
@@ -29,6 +33,18 @@ def column_key(header: object) -> str:
     """The form in which headers are compared: `RT`, ` rt ` and `Value Left` are as expected."""
     text = unicodedata.normalize("NFKC", str(header)).strip()
     return re.sub(r"(?:[\s_]|-(?!\d))+", "_", text).lower()
+
+
+def column_keys(headers: Sequence[str]) -> list[str]:
+    """Each header's key. Of `rt` and `RT`, the exact name gets it, and the other stays `RT`."""
+    keys = [column_key(header) for header in headers]
+    shared = Counter(keys)
+    return [key if shared[key] == 1 else name for key, name in zip(keys, headers, strict=True)]
+
+
+def as_label(text: object) -> str:
+    """What `Table.labels` would make of a cell with this text."""
+    return str(_as_labels(_as_meant(pd.Series([str(text)]))).iloc[0])
 
 
 class Place(NamedTuple):
@@ -52,6 +68,11 @@ class Table:
 
     def has(self, *columns: str) -> bool:
         return all(column in self.cells for column in columns)
+
+    def key(self, name: object) -> str:
+        """The column that a user's name for it stands for. An exact name comes first."""
+        exact = str(name).strip()
+        return exact if exact in self.cells else column_key(name)
 
     def renamed(self, names: Mapping[str, str], drop: Sequence[str] = ()) -> "Table":
         cells = self.cells.drop(columns=list(drop), errors="ignore").rename(columns=names)
@@ -131,7 +152,7 @@ class Table:
     def labels(self, column: str) -> tuple[Integers, list[str]]:
         """The column as codes into names, where 10 and 10.0 are one name but 007 and 7 are two."""
         codes, texts = self.distinct(column)
-        merged, names = pd.factorize(texts.str.replace(WHOLE, r"\1", regex=True))
+        merged, names = pd.factorize(_as_labels(texts))
         return codes if len(names) == len(texts) else merged[codes], list(names)
 
     def numbers(self, column: str) -> Floats:
@@ -161,8 +182,11 @@ class Table:
         values = _floats(texts)
         doubtful = _unreadable(texts, values)
         if doubtful.any() or (self.delimiter in (";", "\t") and _either(texts).any()):
-            values = _floats(self._plain(texts.fillna("").str.strip()))
-            doubtful = _unreadable(texts, values)
+            texts = _as_meant(texts.fillna(""))
+            # Python wrote what is in a list, so its point is a decimal point.
+            inner = _unlisted(texts)
+            values = _floats(self._plain(texts).where(inner == texts, inner))
+            doubtful = _unreadable(inner, values)
         doubtful |= _look_grouped(texts, values)
         return values[codes], doubtful[codes] if doubtful.any() else np.zeros(len(cells), bool)
 
@@ -226,7 +250,26 @@ def _distinct(cells: pd.Series) -> tuple[Integers, "pd.Series[str]"]:
     if isinstance(found, pd.CategoricalIndex):
         found = found.categories[found.codes]
     texts = pd.Series(found if found.dtype == "str" else [*map(str, found)], dtype=str)
-    return codes, pd.concat([texts.str.strip(), pd.Series([""])], ignore_index=True)
+    return codes, pd.concat([_as_meant(texts), pd.Series([""])], ignore_index=True)
+
+
+def _as_meant(texts: "pd.Series[str]") -> "pd.Series[str]":
+    """Without padding or a guarding apostrophe, and with one Unicode form of each letter."""
+    if texts.str.startswith("'").any():
+        texts = texts.str.replace(GUARDED, r"\1", regex=True)
+    if not texts.str.isascii().all():
+        texts = texts.str.normalize("NFC")
+    return texts.str.strip()
+
+
+def _unlisted(texts: "pd.Series[str]") -> "pd.Series[str]":
+    if not texts.str.startswith("[").any():
+        return texts
+    return texts.str.replace(_LIST_OF_ONE, r"\1\2\3", regex=True)
+
+
+def _as_labels(texts: "pd.Series[str]") -> "pd.Series[str]":
+    return _unlisted(texts).str.replace(WHOLE, r"\1", regex=True)
 
 
 def _in_order(cells: Any) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gazedrift.arrays import BLANK, INSTANT, Floats, Integers, boundaries, owners
 from gazedrift.data.data import Data
-from gazedrift.data.table import column_key
+from gazedrift.data.table import column_key, column_keys
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, listed
 
@@ -33,17 +33,22 @@ def require_no_columns(data: Data, names: Sequence[str]) -> None:
 
 
 def _per_option(data: Data, trials: TrialArrays, name: str) -> Floats:
-    spelt = {column_key(column): column for column in data.trials}
+    columns = list(map(str, data.trials))
+    spelt = dict(zip(column_keys(columns), columns, strict=True)) | {name: name for name in columns}
+
+    def found(name: str) -> str | None:
+        return spelt.get(name, spelt.get(column_key(name)))
+
     wanted = [f"{name}_{option}" for option in data.options]
-    if column_key(name) in spelt and not any(column_key(each) in spelt for each in wanted):
+    if found(name) and not any(map(found, wanted)):
         wanted = [name] * len(wanted)
-    if missing := [each for each in wanted if column_key(each) not in spelt]:
+    if missing := [each for each in wanted if not found(each)]:
         raise InputError(
             f"The model needs {name} for each option, but the trials have no column "
             f"{listed(missing, 'or')}. If {name} is a parameter of your rule, declare it in "
             "gazedrift.rule."
         )
-    table = data.trials[[spelt[column_key(each)] for each in wanted]]
+    table = data.trials[list(map(found, wanted))]
     numbers = table.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
     rows, options = np.nonzero(trials.offered & ~np.isfinite(numbers))
     if len(rows):

@@ -15,7 +15,7 @@ from gazedrift.errors import InputError, listed, unknown_name
 
 def with_keys(table: Table, mapping: ColumnMapping, keys: Sequence[str], needed: int) -> Table:
     """Name the columns by which tables are joined. The first `needed` must be there."""
-    found = {key: next(filter(table.has, mapping.spellings(key)), None) for key in keys}
+    found = {key: next(filter(table.has, map(table.key, mapping.names(key))), None) for key in keys}
     for key in keys[:needed]:
         if found[key] is None:
             raise table.lacks(mapping.spellings(key)[0], f"for the mapping's key {key}")
@@ -36,9 +36,11 @@ def mapped(table: Table, mapping: ColumnMapping, lookups: Mapping[str, Lookup]) 
     result, visible, renamed = table, table, set()
     for name, text in definitions.items():
         if _is_column(visible, text):
-            column = column_key(text)
+            column = visible.key(text)
             result = result.copied(column, name, visible)
             renamed.add(column)
+            if column != name == column_key(column) and table.has(name):  # RT in the place of rt
+                result = result.copied(name, f"other_{name}", table)
         else:
             result = result.derived(name, Formula(visible, name, text, lookups).numbers(), text)
         if not table.has(column_key(name)):
@@ -57,7 +59,7 @@ def mapped(table: Table, mapping: ColumnMapping, lookups: Mapping[str, Lookup]) 
 
 def _is_column(table: Table, text: str) -> bool:
     """Headers are compared without their dashes, but "end - start" is not the column end_start."""
-    key = column_key(text)
+    key = table.key(text)
     return table.has(key) and ("-" not in text or "-" in table.headers.get(key, key))
 
 

@@ -16,8 +16,9 @@ import pandas as pd
 
 from gazedrift.data.data import DEADLINE, TRIAL_KEYS
 from gazedrift.data.files import Source, expanded
+from gazedrift.data.mapping.arithmetic import with_names_replaced
 from gazedrift.data.mapping.tracker_keys import TRACKER_KEYS, checked_tracker_key
-from gazedrift.data.table import WHOLE, column_key
+from gazedrift.data.table import as_label, column_key
 from gazedrift.data.thresholds import THRESHOLDS, threshold
 from gazedrift.errors import InputError, unknown_name
 
@@ -41,10 +42,14 @@ class ColumnMapping:
     def tables(self, key: str) -> list[Source]:
         return list(self.entries.get(key, []))
 
-    def spellings(self, key: str) -> list[str]:
+    def names(self, key: str) -> list[str]:
         """What a key's column may be called. Tables need not agree on subject, trial and block."""
         given = self.entries.get(key, [])
-        return [*map(column_key, [given] if isinstance(given, str) else given), key]
+        return [*([given] if isinstance(given, str) else given), key]
+
+    def spellings(self, key: str) -> list[str]:
+        """The same, in the form in which headers are compared."""
+        return list(map(column_key, self.names(key)))
 
     def codes(self, column: str) -> dict[str, str] | None:
         return self.entries.get(f"{column}_codes")
@@ -70,14 +75,13 @@ class Loaded(dict[str, Any]):
 
 def with_own_keys(entries: dict[str, Any]) -> dict[str, Any]:
     """Let `keep` call subject, trial and block what the user's tables call them."""
-    mapping = ColumnMapping(entries)
-    known = {name: key for key in TRIAL_KEYS for name in mapping.spellings(key)}
     if "keep" not in entries:
         return entries
-    words = r"""'[^']*'|"[^"]*"|[\w.]+"""
-    return entries | {
-        "keep": re.sub(words, lambda m: known.get(m[0].lower(), m[0]), entries["keep"])
-    }
+    mapping = ColumnMapping(entries)
+    names = {name: key for key in TRIAL_KEYS for name in mapping.names(key) if name != key}
+    keys = {column_key(name): key for name, key in names.items()}
+    keep = with_names_replaced(entries["keep"], names, lambda x: keys.get(column_key(x), f"`{x}`"))
+    return entries | {"keep": keep}
 
 
 def is_mapping_file(source: object) -> bool:
@@ -186,7 +190,7 @@ def _codes(key: str, value: Any) -> dict[str, str]:
             f'{key} takes codes and their options, as in {{1 = "left", 2 = "right", 0 = ""}} '
             f'or "1:left,2:right,0:", not {value!r}.'
         )
-    codes = {column_key(re.sub(WHOLE, r"\1", str(c).strip())): str(n).strip() for c, n in pairs}
+    codes = {column_key(as_label(code)): str(name).strip() for code, name in pairs}
     if len(codes) < len(pairs):
         raise InputError(f"{key} gives a code twice: {value!r}.")
     return codes

@@ -1,19 +1,23 @@
 """Applies a mapping to a study's tables: joins them, filters their rows and names the columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gazedrift.arrays import Booleans, Integers
 from gazedrift.data.data import TRIAL_KEYS, Data
 from gazedrift.data.mapping.arithmetic import Formula, Lookup
 from gazedrift.data.mapping.columns import mapped, with_keys
 from gazedrift.data.mapping.joins import (
     joined,
+    nameless,
     names,
     rating_lookups,
     stacked,
+    told_apart,
     trial_keys,
     trial_rows,
 )
@@ -42,7 +46,7 @@ class Filtered(NamedTuple):
             return data
         rows = pd.concat(self.rows, ignore_index=True)
         data.notes += (f"Left out by keep = {self.condition!r}: {counted(len(rows), 'row')}.",)
-        gone = rows[data.keys].drop_duplicates()
+        gone = rows.loc[~nameless(rows[data.keys]), data.keys].drop_duplicates()
         read = pd.concat([data.trials[data.keys], data.excluded[data.keys]]).astype(str)
         gone = gone[~pd.MultiIndex.from_frame(gone).isin(pd.MultiIndex.from_frame(read))]
         for key in data.keys:
@@ -65,26 +69,20 @@ def apply(
     fixations, trials = ([with_keys(t, mapping, keys, 2) for t in part] for part in tables[:2])
     if "block" in mapping.entries and not any(t.has("block") for t in (*fixations, *trials)):
         raise fixations[0].lacks(mapping.spellings("block")[0], "for the mapping's key block")
-    parts = [(table, np.ones(len(table.cells), bool)) for table in fixations]
-    if trials:
-        parts = _with_trials(mapping, fixations, trials)
+    condition = mapping.entries.get("keep", "")
 
-    of_trials = {str(name) for table in trials for name in table.cells}
-    of_trials -= {str(name) for table in fixations for name in table.cells}
-    result, filtered = [], Filtered([], mapping.entries.get("keep", ""))
+    def allowed(table: Table, matched: Booleans | None = None) -> Booleans:
+        rows = np.ones(len(table.cells), bool) if matched is None else matched.copy()
+        if condition:
+            rows[rows] = Formula(table.take(rows), "keep", condition, lookups).holds()
+        return rows
+
+    result, filtered = [], Filtered([], condition)
+    parts = _with_trials(mapping, fixations, trials) if trials else [(t, None) for t in fixations]
     for table, matched in parts:
-        keep = np.ones(len(table.cells), bool)
-        if filtered.condition:
-            keep = Formula(table, "keep", filtered.condition, lookups).holds(~matched, of_trials)
+        keep = allowed(table, matched)
         if not keep.all():
             filtered.rows.append(names(table, trial_keys(table)).to_frame(index=False)[~keep])
-        if not (matched | ~keep).all():
-            table.fail(
-                keep & ~matched,
-                "trial",
-                f"is no trial of this person in {listed((t.source for t in trials), 'or', 3)}. "
-                "Check that the tables name people and trials alike, or leave it out with keep.",
-            )
         if keep.any():
             result.append(mapped(prepare(table.take(keep)), mapping, lookups))
     if not result:
@@ -92,10 +90,31 @@ def apply(
     return result, filtered
 
 
+def may_keep(table: Table, mapping: ColumnMapping) -> Booleans:
+    """The rows that `keep` does not leave out by this table's own columns."""
+    if "keep" not in mapping.entries:
+        return np.ones(len(table.cells), bool)
+    return Formula(table, "keep", mapping.entries["keep"]).may_hold()
+
+
+def spare_rows(trials: Table, mapping: ColumnMapping) -> Booleans:
+    """The rows that `keep` leaves out and that name no trial of their own, such as instructions.
+
+    Any other row that it leaves out is still needed, to leave out that trial's gaze.
+    """
+    left_out = ~may_keep(trials, mapping)
+    if not left_out.any() or not trials.has("trial"):
+        return np.zeros(len(left_out), bool)
+    known, kept_first = names(trials, trial_keys(trials)), np.argsort(left_out, kind="stable")
+    again = np.zeros(len(left_out), bool)
+    again[kept_first] = known[kept_first].duplicated()
+    return left_out & (again | nameless(known.to_frame()))
+
+
 def _with_trials(
     mapping: ColumnMapping, fixations: list[Table], tables: list[Table]
-) -> list[tuple[Table, np.ndarray]]:
-    """The joined tables, each with which of its rows have a trial."""
+) -> Sequence[tuple[Table, Booleans | None]]:
+    """The joined tables, each with the rows that `keep` is still to judge."""
     trials = stacked(tables)
     looks = stacked(fixations)  # at once, since a join costs much the same for any number of rows
     # A trial's own start or duration must not stand in for its fixations'.
@@ -103,19 +122,49 @@ def _with_trials(
     for table in fixations:
         if odd := [name for name in sorted({*own, "block"}) if looks.has(name) > table.has(name)]:
             raise table.lacks(looks.place(odd[0]).header, "as in the other files of fixations")
-    rows = trial_rows(looks, trials)
+    spare = spare_rows(trials, mapping)
+    trials, others = trials.take(~spare), trials.take(spare)
+    rows, wanted = trial_rows(looks, trials), may_keep(looks, mapping)
+    looks.require(
+        (rows >= 0) | ~wanted,
+        "trial",
+        f"is no trial of this person in {listed((t.source for t in tables), 'or', 3)}. "
+        "Check that the tables name people and trials alike, or leave it out with keep.",
+    )
+    kept = np.append(may_keep(trials, mapping), False)[rows]
+    if spare.any():
+        # Practice may have had the same numbers as the trials that count.
+        keys = trial_keys(looks, trials)
+        contested = kept & names(looks, keys).isin(names(others, keys))
+        rows = np.where(contested & ~wanted, -1, rows)
+        _require_one_run(looks, rows, contested & wanted)
     file = np.repeat(np.arange(len(fixations)), [len(table.cells) for table in fixations])
     once = (pd.Series(file).groupby(rows).transform("first") == file).to_numpy()
-    looks.require(once | (rows < 0), "trial", "is this person's trial in an earlier file too.")
-    parts = [(joined(looks, trials, rows, own), rows >= 0)]
+    looks.require(
+        once | ~kept | (rows < 0), "trial", "is this person's trial in an earlier file too."
+    )
+    looks, trials = told_apart(looks, trials, rows, own, mapping.names("rt")[0])
+    parts: list[tuple[Table, Booleans | None]] = [(joined(looks, trials, rows, own), rows >= 0)]
     unseen = ~np.isin(np.arange(len(trials.cells)), rows)
     if unseen.any():
         # A row without gaze for each trial that has none, so that it is listed as excluded.
         rest = trials.take(unseen)
-        rest = rest.renamed({}, drop=list(own))
+        rest = replace(rest.renamed({}, drop=list(own)), notes=())
         for name in map(str, looks.cells):
             if not rest.has(name):
                 orders = name in mapping.spellings("fix_num")
                 rest = rest.derived(looks.headers[name], 1 if orders else np.nan, name)
-        parts.append((rest, np.ones(len(rest.cells), bool)))
+        parts.append((rest, None))
     return parts
+
+
+def _require_one_run(looks: Table, rows: Integers, contested: Booleans) -> None:
+    opens = np.diff(rows, prepend=-1) != 0
+    resumed = np.zeros(len(rows), bool)
+    resumed[opens] = pd.Index(rows[opens]).duplicated()
+    looks.require(
+        ~(resumed & contested),
+        "trial",
+        "returns to a trial that had ended, and keep leaves out another trial of this name. Give "
+        "the fixations the columns that keep uses, or give both tables a column 'block'.",
+    )

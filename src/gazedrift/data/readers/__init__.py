@@ -7,9 +7,10 @@ from typing import Any, Protocol
 
 from gazedrift.data.cleaning import clean
 from gazedrift.data.combining import combine
-from gazedrift.data.data import Data
+from gazedrift.data.data import TRIAL_KEYS, Data
 from gazedrift.data.deadlines import with_deadline
 from gazedrift.data.files import Source, expanded, open_table
+from gazedrift.data.mapping.columns import with_keys
 from gazedrift.data.mapping.settings import (
     ColumnMapping,
     MappingSource,
@@ -17,7 +18,7 @@ from gazedrift.data.mapping.settings import (
     load_mapping,
     with_own_keys,
 )
-from gazedrift.data.mapping.tables import Tables, apply
+from gazedrift.data.mapping.tables import Tables, apply, spare_rows
 from gazedrift.data.readers import addm_toolbox, glam, hssm, krajbich2010, krajbich2011, native
 from gazedrift.data.study import interpret
 from gazedrift.data.table import Table
@@ -136,6 +137,10 @@ def _opened(
     trials, ratings = (
         [with_rows(open_table(each, recognised)) for each in part] for part in beside
     )
+    if entries.get("pair_by") != "order" and not any(isinstance(each, Table) for each in gaze):
+        trials = [
+            t.take(~spare_rows(with_keys(t, mapping, TRIAL_KEYS, 0), mapping)) for t in trials
+        ]
     joined = join(gaze, trials, entries, time_unit)
     return Tables(joined.fixations, joined.trials, ratings), joined
 
