@@ -74,6 +74,42 @@ def test_groups_split_at_the_median(w, planners):
     assert list(groups.query("group == 'model-based'")["subject"]) == planners
 
 
+@pytest.fixture(scope="module")
+def own_fit():
+    """Children and adults, of whom half each are model-based."""
+    design = two_step.task(8, 200, seed=3)
+    design = design.assign(agegroup=np.where(design["subject"] > 4, "adult", "child"))
+    params = TABLE_1 | {"w": design["subject"] % 2, "beta": 8}
+    steps = gd.simulate(Hybrid(), design.assign(age=design["subject"] + 8), params, seed=3)
+    return gd.fit(Hybrid(), steps, by="subject", fix={"alpha": 0.4, "lam": 0.6, "beta": 8})
+
+
+@pytest.mark.parametrize(
+    "pooling", [{"by": "agegroup"}, {"by": None}, {"by": None, "formulas": "w ~ age"}]
+)
+def test_groups_of_a_fit_that_pools_people_are_those_of_their_own_fits(own_fit, pooling):
+    pooled = own_fit.refit(**pooling)
+    groups = two_step.groups(pooled)
+    assert list(groups.query("group == 'model-based'")["subject"]) == [1, 3, 5, 7]
+    assert list(groups["w"]) == pytest.approx(list(two_step.groups(own_fit)["w"]), abs=1e-4)
+    pd.testing.assert_frame_equal(*map(two_step.stay_probabilities, (pooled, own_fit)))
+
+
+def test_groups_of_a_posterior_without_personal_w_are_those_of_own_fits(own_fit):
+    settings = {"fix": own_fit.fixed, "prior_only": True, "draws": 20, "seed": 1}
+    pooled = gd.sample(Hybrid(), own_fit.data, formulas="w ~ agegroup", **settings)
+    pd.testing.assert_frame_equal(two_step.groups(pooled), two_step.groups(own_fit))
+
+
+def test_everyone_who_was_fitted_counts_whatever_their_status(own_fit):
+    fit = own_fit.refit(fix={}, trials="subject != 2 and trial < 40")
+    assert {"undetermined", "at upper limit"} <= set(fit.table["status"])
+    assert list(two_step.groups(fit)["subject"]) == [1, 3, 4, 5, 6, 7, 8]
+    summary = two_step.parameter_summary(fit).set_index("parameter")["mean"].drop("loglik")
+    means = fit.table.groupby("parameter")["estimate"].mean()
+    assert summary.to_dict() == pytest.approx(means.to_dict())
+
+
 @pytest.mark.parametrize("stage", [1, 2])
 def test_gaze_measures_are_those_of_a_plain_loop(fit, stage):
     steps, found = fit.data, two_step.gaze_measures(fit, stage)
@@ -105,7 +141,8 @@ def test_first_gazes_are_statsmodels_clustered_logit_with_and_without_an_outlier
     aimed = np.where((rows["q"] > 0) == (rows["q"].abs() > 0.02), "2", "1")
     looks = rows[steps.keys].assign(stage=1, gaze=aimed, duration=300.0)[third]
     steps.fixations = pd.concat([steps.fixations.query("subject != 3"), looks])
-    table = two_step.first_gaze_regression(known(steps))
+    assert len(two_step.first_gaze_regression(known(steps)).models) == 2  # by group, and by w
+    table = two_step.first_gaze_regression(known(steps), without_outlier=True)
     assert "The outlier is subject 3" in table.heading
 
     rows = two_step.gaze_measures(known(steps)).query("gazes > 0 and abs(q) > 1e-12")

@@ -1,26 +1,32 @@
 """What a fit of the learner says about each person and each trial."""
 
+import re
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Booleans
 from gazedrift.errors import InputError
 from gazedrift.inference.estimation import FIXED, UNDETERMINED
+from gazedrift.inference.fitting import fit as fit_model
 from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
 from gazedrift.kernels.learning import first_value
 from gazedrift.two_step.hybrid import Learner
-from gazedrift.two_step.steps import INPUT_ROW, Steps
+from gazedrift.two_step.steps import INPUT_ROW, Steps, each_person
 
 MODEL_FREE, MODEL_BASED = GROUPS = ("model-free", "model-based")
 ALL = "all"  # in place of a group
+_REFITS: WeakKeyDictionary[Result, Fit] = WeakKeyDictionary()  # every analysis asks for the groups
 
 
 def learned_values(fit: Result) -> pd.DataFrame:
     """The learner's values before each trial, and its prediction errors in it.
 
-    There is one row for each row that was read (a file's empty ones aside), with a DataFrame's
-    own index, and with NaN for excluded trials. For simulated data there is one for each trial.
+    There is one row for each row that was read, with its subject and trial, and with NaN for
+    excluded trials. The index is a DataFrame's own, or the one that `pandas.read_csv` gives the
+    file. For simulated data there is one row for each trial.
 
     Columns end in the symbol's number: `q_free_*` and `q_based_*` are the two systems' first-stage
     values, `q1_*` their mixture (without stickiness) and `q2_*` those of the state reached.
@@ -52,15 +58,45 @@ def values_by_trial(fit: Result) -> pd.DataFrame:
     return pd.DataFrame(columns | errors, steps.trials.index)
 
 
+def by_person(fit: Result) -> Fit:
+    """The fit itself if it is by subject, and otherwise its model fitted to each person."""
+    if isinstance(fit, Fit) and "subject" in fit.by:
+        return fit
+    if fit not in _REFITS:
+        if isinstance(fit, Fit):
+            within = [text for text in fit.formulas if not _compares_people(text, fit.data.trials)]
+            _REFITS[fit] = fit.refit(by=["subject", *fit.by], formulas=within)
+        else:
+            _REFITS[fit] = fit_model(fit.model, fit.data, by=each_person(fit.data), fix=fit.fixed)
+    return _REFITS[fit]
+
+
+def _compares_people(formula: str, trials: pd.DataFrame) -> bool:
+    """Whether it names a column, such as age, that changes within nobody."""
+    names = {name.strip("`") for name in re.findall(r"`[^`]+`|\w+", formula.partition("~")[2])}
+    named = trials[[column for column in trials if column in names]]
+    return bool((named.groupby(trials["subject"]).nunique().max() <= 1).any())
+
+
+def _gives_own_w(fit: Result) -> bool:
+    if "w" in fit.fixed or fit.data.trials["subject"].nunique() == 1:
+        return True
+    return not isinstance(fit, Fit) and any(re.match(r"w\s*~.*\|", text) for text in fit.formulas)
+
+
 def groups(fit: Result) -> pd.DataFrame:
     """Each person's w and group, split at the median w (a reconstruction of the paper's split).
 
+    If the fit pools people's w, as one by age group does, each person is first fitted alone.
     Where there are trials both with and without colour deviations, w is that of those without.
     People at the median count as model-free, unless that would leave nobody model-based. If
     everyone has the same w, the group is empty.
     """
     steps = steps_of(fit)
-    trials = steps.trials[["subject"]].assign(w=fit.params["w"], colored=steps.colored)
+    own = fit if _gives_own_w(fit) else by_person(fit)
+    trials = steps.trials[["subject"]].assign(w=own.params["w"], colored=steps.colored)
+    if isinstance(own, Fit):  # the trials that it left out may have been given other people's w
+        trials = trials[own.counted]
     trials = trials[trials["colored"] == trials.groupby("subject")["colored"].transform("min")]
     w = trials.groupby("subject")["w"].mean().round(12)
     planners = w > w.median() if w.max() > w.median() else w == w.max()

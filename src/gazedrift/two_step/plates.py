@@ -77,7 +77,7 @@ def gaze_figure(fit: Result, stage: int = 1, everyone: bool = True) -> Plate:
     """Gaze and choice by group: a reconstruction of the main text's Figs 3 to 5.
 
     Args:
-        fit: Of the learner, by subject.
+        fit: Of the learner.
         stage: 1 or 2.
         everyone: If false, people whose share of trials with no gaze is above average are left
             out, as in Supplementary Figs 5 to 7.
@@ -87,6 +87,7 @@ def gaze_figure(fit: Result, stage: int = 1, everyone: bool = True) -> Plate:
     whole, main = gaze_measures(fit, stage), main_trials(steps, stage)
     whole["group"] = whole["group"].astype(object).fillna(ALL)
     kept = everyone | whole["subject"].isin(whole["subject"][main][usual_lookers(whole[main])])
+    kept &= whole["w"].notna()  # people whom the fit left out have no group
     rows, colored = whole[main & kept], whole[steps.colored & steps.tracked(stage) & kept]
     seen, several = rows[rows["gazes"] > 0], rows[rows["gazes"] > 1]
     towards_last = np.where(seen["last_b"] == 1, seen["q"], -seen["q"])

@@ -29,20 +29,22 @@ _CHOICES = (
 )
 
 
-def first_gaze_regression(fit: Result) -> CoefficientTable:
+def first_gaze_regression(fit: Result, without_outlier: bool = False) -> CoefficientTable:
     """Table 3: whether the first gaze goes to the higher Q-value, with errors clustered by person.
 
-    If someone's own slope is over 50 times the others' median, further columns leave them out.
+    With `without_outlier`, further columns leave out a person whose own slope is over 50 times
+    the others' median, as the supplement does. Choosing people by their result biases a test.
     """
     rows = first_gazes(_main(fit, 1))
     better, gap = rows["first_better"].to_numpy(), rows["gap"].to_numpy()
     person, people = pd.factorize(rows["subject"])
-    slopes = pd.Series(np.abs(own_slopes(better, gap, person))).dropna().sort_values()
-    outlying = len(slopes) > 2 and slopes.iloc[-1] > _OUTLYING * slopes.iloc[:-1].median()
-    subsets, outlier = {"all data": person >= 0}, "Nobody's own slope is an outlier."
-    if outlying:
-        subsets["without outlier"] = person != slopes.index[-1]
-        outlier = f"The outlier is subject {people[slopes.index[-1]]}."
+    subsets, outlier = {"all data": person >= 0}, "Everyone counts."
+    if without_outlier:
+        slopes = pd.Series(np.abs(own_slopes(better, gap, person))).dropna().sort_values()
+        outlier = "Nobody's own slope is an outlier."
+        if len(slopes) > 2 and slopes.iloc[-1] > _OUTLYING * slopes.iloc[:-1].median():
+            subsets["without outlier"] = person != slopes.index[-1]
+            outlier = f"The outlier is subject {people[slopes.index[-1]]}."
     models = {}
     for by in _contrasts(rows):
         terms = {"abs(QB - QA)": gap}
@@ -145,7 +147,9 @@ def _contrasts(rows: pd.DataFrame) -> list[By]:
 
 
 def _kind(rows: pd.DataFrame, by: By) -> np.ndarray:
-    return (rows["group"] == MODEL_BASED if by == "group" else rows["w"]).to_numpy(float)
+    """NaN for people whom the fit left out."""
+    kind = rows["group"] == MODEL_BASED if by == "group" else rows["w"]
+    return np.where(rows["w"].notna(), kind, np.nan)
 
 
 def _heading(by: By, subset: str) -> str:

@@ -46,9 +46,9 @@ def report_sections(
     steps, own = given.data, given
     given.write_tables(folder)
     if isinstance(given, Fit):
-        fits = [given] if "subject" in given.by else [given.refit(by=["subject", *given.by]), given]
-        own, section = fits[0], estimates_section(fits)
-        summary = {"parameter_summary": estimates.parameter_summary(fits[0])}
+        own = personal = estimates.by_person(given)
+        section = estimates_section([given] if personal is given else [personal, given])
+        summary = {"parameter_summary": estimates.parameter_summary(personal)}
     else:
         section, summary = posterior_section(given), {}
     groups, stay = estimates.groups(own), stay_regression(own)
