@@ -10,7 +10,8 @@ import traceback
 from collections.abc import Callable
 from types import FrameType
 
-_INTERRUPTED = 130  # the shells' status for Ctrl-C
+_SIGNALLED = 128  # a shell's status is this plus the signal's number
+_stopped_by: int = signal.SIGINT
 
 
 def run() -> None:
@@ -20,6 +21,8 @@ def run() -> None:
     sys.setswitchinterval(5e-4)  # a kernel that ends must not wait long for a thread that draws
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
+    if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:  # as a cluster sends when time is up
+        signal.signal(signal.SIGTERM, _interrupt)
     try:
         from gazedrift.cli import main
 
@@ -33,18 +36,23 @@ def run() -> None:
 def _stop() -> None:
     """Without waiting for other threads, one of which may be compiling."""
     try:
+        staging = sys.modules.get("gazedrift.output.staging")
+        if hasattr(staging, "abandon_all"):  # otherwise nothing was being written
+            staging.abandon_all()
         print("Stopped. Any file that was written is complete.", file=sys.stderr, flush=True)
         sys.stdout.flush()
     finally:
-        os._exit(_INTERRUPTED)
+        os._exit(_SIGNALLED + _stopped_by)
 
 
-def _interrupt(_: int, frame: FrameType | None) -> None:
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    global _stopped_by
+    _stopped_by = number
     _after(1.0, _stop)  # in case a library's callback swallows the error
     # Some extension modules crash on an error while they load.
     if not any("importlib" in each.f_code.co_filename for each, _ in traceback.walk_stack(frame)):
         raise KeyboardInterrupt
-    _after(0.05, _thread.interrupt_main)
+    _after(0.05, lambda: _thread.interrupt_main(signal.Signals(number)))
 
 
 def _after(seconds: float, action: Callable[[], object]) -> None:

@@ -14,7 +14,7 @@ import pandas as pd
 from gazedrift.analysis.latex import escaped
 from gazedrift.analysis.regression import Regression
 from gazedrift.errors import InputError
-from gazedrift.output import writable_folder, write_table, write_text
+from gazedrift.output import files, write_table, write_text
 
 _STARS = {"***": 0.001, "**": 0.01, "*": 0.05, "†": 0.1}
 _NUMBERS = ["estimate", "se", "p"]
@@ -129,10 +129,11 @@ class CoefficientTable:
         """Write name.csv, name.html and name.tex."""
         if not self.name or Path(self.name).name != self.name:
             raise InputError(f"A table's name must be a plain file name, not {self.name!r}.")
-        path = writable_folder(folder)
-        write_table(path / f"{self.name}.csv", self._numbers(), self.simulated)
-        write_text(path / f"{self.name}.html", self._render(_PAGE))
-        write_text(path / f"{self.name}.tex", self.latex())
+        csv, html, tex = (f"{self.name}.{kind}" for kind in ("csv", "html", "tex"))
+        with files(folder, [csv, html, tex]) as staged:
+            write_table(staged / csv, self._numbers(), self.simulated)
+            write_text(staged / html, self._render(_PAGE))
+            write_text(staged / tex, self.latex())
 
     def __repr__(self) -> str:
         rows = [("", list(self.models)), *(row for group in self._groups() for row in group)]

@@ -1,11 +1,14 @@
 """gazedrift compare"""
 
+import os
+import re
 from pathlib import Path
 from typing import Any, Literal
 
 import gazedrift as gd
 from gazedrift.cli.modelling import described, from_file
 from gazedrift.cli.options import Cluster, Files, Fitting, Reading, Repeatable, Seed, progress_bar
+from gazedrift.cli.results import results_folder
 from gazedrift.errors import InputError, listed
 
 
@@ -43,11 +46,11 @@ def compare(
         out: A folder for comparison.csv, tests.csv, people.csv and summary.txt.
         threads: How many cores to use. All, by default.
     """
-    from gazedrift.output import writable_folder
+    from gazedrift.inference.saving.result_files import COMPARISON_TABLES
 
     gd.set_threads(threads)
     texts, rules = model or [], [*(value or []), *(attention or [])]
-    models = {text: described(text) for text in texts}
+    models = dict(zip(_model_names(texts), map(described, texts), strict=True))
     if texts and (len(models) < 2 or rules):
         raise InputError("Give two or more different models, and any rule within its --model.")
     if not texts and (fitting, reading) != (Fitting(), Reading()):
@@ -56,25 +59,41 @@ def compare(
         kinds = listed(dict.fromkeys(each.observes() for each in models.values()))
         raise InputError(f"These models cannot be compared: their likelihoods are of {kinds}.")
     data, results = (reading.read(files), {}) if texts else (None, _saved(files, rules))
-    folder = writable_folder(out) if out else None
     for each in models.values():  # so that the last cannot fail after the first is fitted
         fitting.estimated(each, data)
-    with cluster.client() as client:
+    with (
+        results_folder(out, COMPARISON_TABLES, reading.inputs(files)) as folder,
+        cluster.client() as client,
+    ):
         if data is not None:
             results = {text: fitting.fit(x, data, client=client) for text, x in models.items()}
         with progress_bar("Comparing") as progress:
             found = gd.compare(
                 results, cv=cv, folds=folds, seed=seed, thin=thin, client=client, progress=progress
             )
-    if folder:
-        found.write_tables(folder)
+        if folder:
+            found.write_tables(folder)
     print(found)
-    if folder:
-        print(f"\nWrote {folder / 'comparison.csv'}, with tests.csv, people.csv and summary.txt.")
+    if out:
+        print(f"\nWrote {out / 'comparison.csv'}, with tests.csv, people.csv and summary.txt.")
+
+
+def _model_names(texts: list[str]) -> list[str]:
+    """Without the folders of rules' files, as far as the models can be told apart so."""
+    short = [re.sub(r"=\S*[/\\]", "=", text) for text in texts]
+    if len(set(short)) == len(set(texts)):
+        return short
+    return [f"{name} ({texts.index(text) + 1})" for name, text in zip(short, texts, strict=True)]
 
 
 def _saved(files: list[Path], texts: list[str]) -> dict[str, Any]:
+    """Each is called by the least of its path that tells it from the others."""
     if len({file.resolve() for file in files}) < len(files):
         raise InputError("A file is given twice. Name each result once.")
-    distinct, rules = len({file.stem for file in files}) == len(files), list(map(from_file, texts))
-    return {file.stem if distinct else str(file): gd.load(file, rules) for file in files}
+    parts = [Path(os.path.abspath(file)).parts for file in files]  # noqa: PTH100, links keep their names
+    names, depth = [file.stem for file in files], 0
+    while len(set(names)) < len(names):
+        depth += 1
+        names = [Path(*each[-depth:]).as_posix() for each in parts]
+    rules = list(map(from_file, texts))
+    return {name: gd.load(file, rules) for name, file in zip(names, files, strict=True)}

@@ -24,22 +24,20 @@ def convert(
         to: The layout to write.
         keep: A condition on the trials, in ms, as in `--keep "rt < 5000 and subject != 's03'"`.
     """
+    from gazedrift import output
     from gazedrift.data.writers import converted, destinations, written
     from gazedrift.inference.result import paragraphs
-    from gazedrift.output import writable_folder
 
-    paths, inputs = destinations(out, to), reading.inputs(files)
-    writable_folder(paths[0].parent)
-    for path in filter(Path.exists, paths):
-        if any(path.samefile(each) for each in inputs if each.exists()):
-            raise InputError(f"{path} is one of the files to read. Give another --out.")
-    data = reading.read(files)
-    notes = list(data.notes)
-    if keep is not None:
-        count, data = len(data.trials), data.select(keep)
-        if data.trials.empty:
-            raise InputError(f"--keep {keep!r} leaves no trial. Times are in ms.")
-        notes.append(f"Left out by --keep: {counted(count - len(data.trials), 'trial')}.")
-    result = written(converted(data, to), paths)
+    paths = destinations(out, to)
+    names, inputs = [path.name for path in paths], reading.inputs(files)
+    with output.files(paths[0].parent, names, "data", inputs) as staged:
+        data = reading.read(files)
+        notes = list(data.notes)
+        if keep is not None:
+            count, data = len(data.trials), data.select(keep)
+            if data.trials.empty:
+                raise InputError(f"--keep {keep!r} leaves no trial. Times are in ms.")
+            notes.append(f"Left out by --keep: {counted(count - len(data.trials), 'trial')}.")
+        result = written(converted(data, to), paths, staged)
     wrote = f"Wrote {' and '.join(map(str, paths))}."
     print(f"{data}.", paragraphs([*notes, *result.notes]), wrote, sep="\n\n")

@@ -7,7 +7,9 @@ from cyclopts import Parameter
 
 import gazedrift as gd
 from gazedrift.cli.modelling import Variants
-from gazedrift.cli.options import SAVED, Files, Reading, Repeatable, Seed, assignments, progress_bar
+from gazedrift.cli.options import Files, Reading, Repeatable, Seed, assignments, progress_bar
+from gazedrift.cli.results import SAVED, KeptColumns, kept_columns, results_folder, save
+from gazedrift.errors import listed
 
 
 def fit_quantiles(
@@ -19,6 +21,7 @@ def fit_quantiles(
     by_choice: Annotated[bool, Parameter(negative="")] = False,
     seed: Seed = None,
     out: Path | None = None,
+    keep_column: KeptColumns = None,
     stopping: Literal["best_vs_next", "best_vs_average"] = "best_vs_next",
     motor: float = 0,
     threads: int | None = None,
@@ -38,21 +41,21 @@ def fit_quantiles(
         motor: The ms spent looking at the choice after deciding.
         threads: How many cores to use. All, by default.
     """
-    from gazedrift.output import writable_folder
+    from gazedrift.inference.saving.result_files import QUANTILE_TABLES
 
     refused.refuse("A quantile fit", advice="Use gazedrift fit.")
     gd.set_threads(threads)
     fixed, data = assignments("--fix", fix), reading.read(files)
-    folder = writable_folder(out) if out else None
+    kept, names = kept_columns(data, keep_column), [*QUANTILE_TABLES, SAVED]
     model = gd.ADDM(stopping=stopping, motor=motor)
-    with progress_bar("Simulating") as progress:
-        result = gd.fit_quantiles(
-            model, data, fix=fixed, sets=sets, by_choice=by_choice, seed=seed, progress=progress
-        )
-    if folder:
-        result.write_tables(folder)
-        result.save(folder / SAVED)
+    with results_folder(out, names, reading.inputs(files)) as folder:
+        with progress_bar("Simulating") as progress:
+            result = gd.fit_quantiles(
+                model, data, fix=fixed, sets=sets, by_choice=by_choice, seed=seed, progress=progress
+            )
+        if folder:
+            left_out = save(result, folder, kept)
+            result.write_tables(folder)
     print(result)
-    if folder:
-        others = f"candidates.csv, quantiles.csv, excluded.csv, summary.txt and {SAVED}"
-        print(f"\nWrote {folder / 'parameters.csv'}, with {others}.")
+    if out:
+        print(f"\nWrote {out / names[0]}, with {listed(names[1:])}.{left_out}")

@@ -8,6 +8,9 @@ from cyclopts import Parameter, validators
 
 import gazedrift as gd
 from gazedrift.cli.options import Cluster, Seed, progress_bar
+from gazedrift.cli.results import show_early
+
+INTERVALS = "intervals.csv"
 
 
 @Parameter(name="*", group="Intervals")
@@ -34,7 +37,5 @@ class Intervals:
             else:
                 table = fit.bootstrap(self.repeats, self.seed, self.checkpoint, client, progress)
         if folder:
-            write_table(folder / "intervals.csv", table)
-        print(f"\n95% {self.intervals} intervals:\n{as_text(table.dropna(axis=1, how='all'))}")
-        if folder:
-            print(f"\nWrote {folder / 'intervals.csv'}.")
+            write_table(folder / INTERVALS, table)
+        show_early(f"\n95% {self.intervals} intervals:\n{as_text(table.dropna(axis=1, how='all'))}")

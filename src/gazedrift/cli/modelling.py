@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, CycloptsError, Parameter
 
 import gazedrift as gd
-from gazedrift.cli.options import Reading, Repeatable, Switch
+from gazedrift.cli.options import Reading, Repeatable, Switch, TwoStepReading
 from gazedrift.errors import InputError, listed
 
 _OF_GLAM = ("time", "once_seen", "motor")
@@ -76,16 +76,22 @@ class Modelling(Variants):
         return gd.ADDM(**settings)
 
     def model_and_data(
-        self, files: list[Path], reading: Reading, two_step: bool, joint: bool
+        self,
+        files: list[Path],
+        reading: Reading,
+        layout: TwoStepReading,
+        two_step: bool,
+        joint: bool,
     ) -> tuple[Any, Any]:
         if not (two_step or joint):
+            layout.refuse()
             return self.model(), reading.read(files)
         if joint:
             self.refuse("The joint model", _OF_JOINT)
         else:
             self.refuse("The learner", advice="With --joint, it takes --motor.")
         model = gd.two_step.HybridADDM(addm=self.model()) if joint else gd.two_step.Hybrid()
-        return model, reading.read_two_step(files)
+        return model, reading.read_two_step(files, layout)
 
     def load(self, path: Path) -> Any:
         """A saved result, whose model leaves only its own rules to be given."""

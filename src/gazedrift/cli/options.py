@@ -12,13 +12,40 @@ import gazedrift as gd
 from gazedrift.data.thresholds import THRESHOLDS, Thresholds
 from gazedrift.errors import InputError
 
-SAVED = "fit.gazedrift"  # a command's result within --out
-
 Repeatable = Annotated[list[str] | None, Parameter(negative="")]
 Switch = Annotated[bool, Parameter(negative="")]
 Files = Annotated[list[Path], Parameter(negative="")]
 Repeats = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 Seed = Annotated[int | None, Parameter(validator=validators.Number(gte=0))]
+
+
+@Parameter(name="*", group="Two-step data")
+@dataclass(frozen=True, kw_only=True)
+class TwoStepReading:
+    column: Repeatable = None
+    """Your name for a native column, as in `--column reward=won`. May be repeated."""
+    missed: Annotated[Repeatable, Parameter(allow_leading_hyphen=True)] = None
+    """A code of a missed choice. May be repeated."""
+    everyone: Switch = False
+    """Keep the people whom Kool's file marks as left out."""
+
+    def read(self, files: list[Path], time_unit: Literal["ms", "s"] | None) -> Any:
+        return gd.two_step.read(
+            files,
+            columns=_texts("--column", self.column, "NATIVE=YOURS, such as reward=won"),
+            missed=self.missed or (),
+            time_unit=time_unit,
+            everyone=self.everyone,
+        )
+
+    def refuse(self) -> None:
+        if given := [f"--{name}" for name, value in vars(self).items() if value]:
+            raise InputError(
+                f"{given[0]} is for two-step data. Add --two-step, or name columns with --map."
+            )
+
+
+NATIVE_TWO_STEP = TwoStepReading()
 
 
 @Parameter(name="*", group="Reading")
@@ -44,12 +71,14 @@ class Reading(Thresholds):
         given = {"mapping": self._entries(), "time_unit": self.time_unit, "deadline": deadline}
         return given | self._thresholds()
 
-    def read_two_step(self, files: list[Path]) -> Any:
+    def read_two_step(self, files: list[Path], layout: TwoStepReading) -> Any:
         if self.mapping or self.map or self.deadline:
-            raise InputError("Two-step data take no --mapping, --map or --deadline.")
+            raise InputError(
+                "Two-step data take no --mapping, --map or --deadline. Name columns with --column."
+            )
         if names := [name for name in self._thresholds() if name != "max_gap"]:
             raise InputError(f"Two-step data take no --{names[0].replace('_', '-')}.")
-        return gd.two_step.read(files, time_unit=self.time_unit)
+        return layout.read(files, self.time_unit)
 
     def _thresholds(self) -> dict[str, Any]:
         """Those that were typed. By identity, so that a typed 500 also overrides a mapping."""
@@ -69,14 +98,7 @@ class Reading(Thresholds):
     def _entries(self) -> dict[str, Any]:
         from gazedrift.data.mapping.settings import Loaded, load_mapping
 
-        typed: dict[str, str] = {}
-        for entry in self.map or []:
-            key, equals, text = (part.strip() for part in entry.partition("="))
-            if not equals:
-                raise InputError(f"--map takes KEY=TEXT, such as subject=subj, not {entry!r}.")
-            if key in typed:
-                raise InputError(f"--map gives {key} twice.")
-            typed[key] = text
+        typed = _texts("--map", self.map, "KEY=TEXT, such as subject=subj")
         return Loaded((load_mapping(self.mapping) if self.mapping else {}) | load_mapping(typed))
 
 
@@ -125,6 +147,18 @@ class Cluster:
 
         with connect(self.scheduler) as client:
             yield client
+
+
+def _texts(option: str, given: list[str] | None, form: str) -> dict[str, str]:
+    typed: dict[str, str] = {}
+    for entry in given or []:
+        key, equals, text = (part.strip() for part in entry.partition("="))
+        if not equals:
+            raise InputError(f"{option} takes {form}, not {entry!r}.")
+        if key in typed:
+            raise InputError(f"{option} gives {key} twice.")
+        typed[key] = text
+    return typed
 
 
 def assignments(option: str, given: list[str] | None) -> dict[str, float]:

@@ -6,6 +6,7 @@ from typing import Any
 import gazedrift as gd
 from gazedrift.cli.modelling import Modelling
 from gazedrift.cli.options import (
+    NATIVE_TWO_STEP,
     Cluster,
     Files,
     Fitting,
@@ -14,9 +15,11 @@ from gazedrift.cli.options import (
     Repeats,
     Seed,
     Switch,
+    TwoStepReading,
     assignments,
     progress_bar,
 )
+from gazedrift.cli.results import show_early
 from gazedrift.errors import InputError, unknown_name
 
 
@@ -39,6 +42,7 @@ def recover(
     fitting: Fitting = Fitting(),
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
+    layout: TwoStepReading = NATIVE_TWO_STEP,
     cluster: Cluster = Cluster(),
 ) -> None:
     """Could this design tell? Simulate studies on its trials, fit each, and write a report.
@@ -60,7 +64,8 @@ def recover(
         seed: Makes the result repeatable.
         threads: How many cores to use. All, by default.
     """
-    from gazedrift.figures.report import page_path
+    from gazedrift.figures.report_folder import RECOVERY_FILES, page_path, staged_page
+    from gazedrift.inference.saving.sharing import explaining_dropped_columns
     from gazedrift.inference.saving.storage import is_saved
 
     gd.set_threads(threads)
@@ -74,8 +79,9 @@ def recover(
         "null": assignments("--null", null) or None,
         "motor": None if null_motor.lower() == "none" else _counts("--null-motor", [null_motor]),
     }
-    saved = [file for file in files if is_saved(file)]
-    if saved and (len(files) > 1 or reading != Reading() or two_step or joint):
+    saved = [file for file in files if is_saved(file.expanduser())]
+    as_given = (reading, layout) == (Reading(), NATIVE_TWO_STEP) and not (two_step or joint)
+    if saved and (len(files) > 1 or not as_given):
         raise InputError(
             f"{saved[0]} has its own data, model and estimates. Give it without other files, "
             "and without --two-step, --joint and the options for reading."
@@ -86,25 +92,30 @@ def recover(
         if not isinstance(model, gd.Fit | gd.Posterior):
             raise InputError(f"{saved[0]} holds a {type(model).__name__}. Give a fit or posterior.")
     else:
-        model, data = modelling.model_and_data(files, reading, two_step, joint)
+        model, data = modelling.model_and_data(files, reading, layout, two_step, joint)
     page, unfitted = page_path(out), not (truth or saved)
     if unfitted:  # recover would find these only after the fit
         free = fitting.estimated(model, data)
         for option, known in (("null", free), ("between", [*free, *fixed])):
             if wrong := [name for name in settings[option] or () if name not in known]:
                 raise unknown_name(f"parameter for --{option} named", wrong[0], known)
-    with cluster.client() as client:
+    with (
+        staged_page(out, RECOVERY_FILES, reading.inputs(files)) as staged,
+        explaining_dropped_columns(getattr(model, "data", None)),
+        cluster.client() as client,
+    ):
         if unfitted:
             fit = fitting.fit(model, data, client=client)
             truth = fit.params
-            print(f"The truth comes from a fit of the files.\n{fit.verdict}\n")
+            show_early(f"The truth comes from a fit of the files.\n{fit.verdict}\n")
         with progress_bar("Simulating and fitting") as progress:
             recovery = gd.recover(
                 model, data, truth, repeats=repeats, by=fitting.by or ..., fix=fixed or None,
                 seed=seed, checkpoint=page.parent / "checkpoint", client=client, progress=progress,
                 **settings,
             )  # fmt: skip
-    print(f"{recovery}\n\nWrote {gd.report(recovery, page)}, with its figure and tables.")
+        gd.report(recovery, staged)
+    print(f"{recovery}\n\nWrote {page}, with its figure and tables.")
 
 
 def _counts(option: str, given: list[str] | None) -> list[int] | None:

@@ -1,19 +1,13 @@
 """gazedrift report"""
 
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 import gazedrift as gd
 from gazedrift.cli.modelling import Modelling
-from gazedrift.cli.options import (
-    SAVED,
-    Cluster,
-    Files,
-    Fitting,
-    Reading,
-    Repeats,
-    Seed,
-    progress_bar,
-)
+from gazedrift.cli.options import Cluster, Files, Fitting, Reading, Repeats, Seed, progress_bar
+from gazedrift.cli.results import SAVED, KeptColumns, kept_columns, save
 from gazedrift.errors import InputError
 
 
@@ -22,6 +16,7 @@ def report(
     /,
     *,
     out: Path = Path("report"),
+    keep_column: KeptColumns = None,
     repeats: Repeats = 50,
     seed: Seed = None,
     threads: int | None = None,
@@ -40,33 +35,61 @@ def report(
         seed: Makes those curves repeatable.
         threads: How many cores to use. All, by default.
     """
-    from gazedrift.figures.report import page_path
+    from gazedrift.figures.report_folder import report_files
     from gazedrift.inference.saving.storage import is_saved
 
     gd.set_threads(threads)
-    if saved := [file for file in files if is_saved(file)]:
-        if len(files) > 1 or (fitting, reading) != (Fitting(), Reading()):
+    if saved := [file for file in files if is_saved(file.expanduser())]:
+        if len(files) > 1 or keep_column or (fitting, reading) != (Fitting(), Reading()):
             raise InputError(
                 f"{saved[0]} has its own data, model and estimates. Give it without other files, "
-                "and without the options for reading and the fit."
+                "and without --keep-column and the options for reading and the fit."
             )
         source = modelling.load(saved[0])
-        path = page_path(out)
-    else:
-        model, source, path = modelling.model(), reading.read(files), page_path(out)
+        findings = write_report(source, out, repeats, seed, reading.inputs(files))
+        show_report(out, str(source), findings)
+        return
+    model, data = modelling.model(), reading.read(files)
+
+    def fitted() -> "gd.Fit":
         with cluster.client() as client:
-            source = fitting.fit(model, source, otherwise_by="subject", client=client)
-        source.save(path.parent / SAVED)  # first, so that no failure of the report loses it
-    write_report(source, path, repeats, seed, summary=str(source))
+            return fitting.fit(model, data, otherwise_by="subject", client=client)
+
+    names, kept = report_files(data, bool(fitting.formula)), kept_columns(data, keep_column)
+    fit_and_report(fitted, out, names, reading.inputs(files), kept, repeats, seed)
+
+
+def fit_and_report(
+    fitted: Callable[[], "gd.Fit"],
+    out: Path,
+    names: Collection[str],
+    inputs: Collection[Path],
+    kept: list[str],
+    repeats: int,
+    seed: int | None,
+) -> None:
+    from gazedrift.figures.report_folder import staged_page
+
+    with staged_page(out, [*names, SAVED], inputs) as page:
+        fit = fitted()
+        left_out = save(fit, page.parent, kept)  # first, so that no failure of the report loses it
+        findings = write_report(fit, page, repeats, seed)
+    show_report(out, str(fit), findings, left_out)
 
 
 def write_report(
-    source: "gd.Fit | gd.Data", out: Path, repeats: int, seed: int | None, summary: str
-) -> None:
+    source: Any, out: Path, repeats: int, seed: int | None, inputs: Collection[Path] = ()
+) -> list[str]:
+    """Write the report, and return what it adds to the summary of its fit."""
     from gazedrift.figures.report import write
-    from gazedrift.inference.result import paragraphs
 
     with progress_bar("Making the report") as progress:
-        page, findings = write(source, out, repeats, seed, progress)
-    last = f"Wrote {page}, with its figures and tables."
+        return write(source, out, repeats, seed, progress, inputs).findings
+
+
+def show_report(out: Path, summary: str, findings: list[str], closing: str = "") -> None:
+    from gazedrift.figures.report_folder import page_path
+    from gazedrift.inference.result import paragraphs
+
+    last = f"Wrote {page_path(out)}, with its figures and tables.{closing}"
     print(summary, *(paragraphs([line]) for line in findings), last, sep="\n\n")

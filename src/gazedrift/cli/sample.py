@@ -5,15 +5,17 @@ from pathlib import Path
 import gazedrift as gd
 from gazedrift.cli.modelling import Modelling
 from gazedrift.cli.options import (
-    SAVED,
+    NATIVE_TWO_STEP,
     Files,
     Reading,
     Repeatable,
     Seed,
     Switch,
+    TwoStepReading,
     assignments,
     progress_bar,
 )
+from gazedrift.cli.results import SAVED, KeptColumns, kept_columns, results_folder, save
 
 
 def sample(
@@ -23,6 +25,7 @@ def sample(
     formula: Repeatable = None,
     fix: Repeatable = None,
     out: Path | None = None,
+    keep_column: KeptColumns = None,
     two_step: Switch = False,
     joint: Switch = False,
     draws: int | None = None,
@@ -34,6 +37,7 @@ def sample(
     threads: int | None = None,
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
+    layout: TwoStepReading = NATIVE_TWO_STEP,
 ) -> None:
     """Sample a hierarchical model's posterior. `gazedrift report` then takes the saved result.
 
@@ -53,19 +57,21 @@ def sample(
         seed: Makes the result repeatable.
         threads: How many cores to use. All, by default.
     """
-    from gazedrift.output import writable_folder
+    from gazedrift.inference.saving.result_files import result_files
 
     gd.set_threads(threads)
-    model, data = modelling.model_and_data(files, reading, two_step, joint)
-    fixed, folder = assignments("--fix", fix), writable_folder(out) if out else None
-    with progress_bar("Sampling") as progress:
-        posterior = gd.sample(
-            model, data, formulas=formula, fix=fixed, draws=draws, chains=chains, exact=exact,
-            target_accept=target_accept, prior_only=prior_only, seed=seed, progress=progress,
-        )  # fmt: skip
-    if folder:
-        posterior.save(folder / SAVED)
-        posterior.write_tables(folder)
+    model, data = modelling.model_and_data(files, reading, layout, two_step, joint)
+    fixed, kept = assignments("--fix", fix), kept_columns(data, keep_column)
+    names = [*result_files(formulas=True, sampled=True), SAVED]
+    with results_folder(out, names, reading.inputs(files)) as folder:
+        with progress_bar("Sampling") as progress:
+            posterior = gd.sample(
+                model, data, formulas=formula, fix=fixed, draws=draws, chains=chains, exact=exact,
+                target_accept=target_accept, prior_only=prior_only, seed=seed, progress=progress,
+            )  # fmt: skip
+        if folder:
+            left_out = save(posterior, folder, kept)
+            posterior.write_tables(folder)
     print(posterior)
-    if folder:
-        print(f"\nWrote {folder / 'parameters.csv'}, with the other tables and fit.gazedrift.")
+    if out:
+        print(f"\nWrote {out / names[0]}, with the other tables and {SAVED}.{left_out}")

@@ -10,6 +10,7 @@ from gazedrift.cli.modelling import Modelling
 from gazedrift.cli.options import Files, Reading, Repeats, Seed, assignments
 from gazedrift.errors import InputError
 
+_TABLE = "simulated.csv"
 Gaze = Literal["corrected", "paper", "random", "alternating", "observed", "evidence"]
 
 
@@ -42,16 +43,16 @@ def simulate(
         non_decision: A fixed non-decision time in ms. By default it is resampled from the files.
         threads: How many cores to use. All, by default.
     """
-    from gazedrift.output import writable_folder, write_table
+    from gazedrift import output
 
     gd.set_threads(threads)
     if (gaze == "evidence") != (strength is not None):
         raise InputError("Give --gaze evidence and --strength together, as in --strength 1.")
     process = gaze if strength is None else gd.gaze.EvidenceDriven(strength=strength)
     model, values, data = modelling.model(), assignments("--params", params), reading.read(files)
-    path = writable_folder(out) / "simulated.csv"
-    simulated = gd.simulate(
-        model, data, values, repeats, seed, gaze=process, non_decision=non_decision
-    )
-    write_table(path, simulated.to_table())
-    print(f"{simulated}.\nWrote {path}.")
+    with output.files(out, [_TABLE], "data", reading.inputs(files)) as staged:
+        simulated = gd.simulate(
+            model, data, values, repeats, seed, gaze=process, non_decision=non_decision
+        )
+        output.write_table(staged / _TABLE, simulated.to_table())
+    print(f"{simulated}.\nWrote {out / _TABLE}.")

@@ -17,7 +17,7 @@ from gazedrift.data.mapping.starter import starter_mapping
 from gazedrift.data.readers import listed_sources, read
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, UnknownLayoutError, counted, listed
-from gazedrift.output import writable_folder, write_table, write_text
+from gazedrift.output import run, write_table, write_text
 
 if TYPE_CHECKING:
     from gazedrift.figures.plate import Plate
@@ -54,18 +54,18 @@ class Check:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write check.txt, the tables as CSV, and the picture as trials.png and trials.pdf."""
-        folder = writable_folder(folder)
-        write_text(folder / "check.txt", f"{self}\n")
         tables = {
             "understood": self.understood,
             "people": self.people,
             "excluded": self.data.excluded,
             "signs": self.signs.assign(people=self.signs["people"].map(", ".join)),
         }
-        for name, table in tables.items():
-            write_table(folder / f"{name}.csv", table, self.data.simulated)
-        if self.timelines:
-            self.plate().save(folder)
+        with run(folder, check_files(picture=bool(self.timelines))) as staged:
+            write_text(staged / "check.txt", f"{self}\n")
+            for name, table in tables.items():
+                write_table(staged / f"{name}.csv", table, self.data.simulated)
+            if self.timelines:
+                self.plate().save(staged)
 
     def __repr__(self) -> str:
         width = max(map(len, self.understood["matter"]), default=0)
@@ -105,6 +105,11 @@ class Check:
             keys = [str(name) for name in rows if name != "reason"]
             names = ["/".join(map(str, row)) for row in rows[keys].to_numpy(object)]
             yield f"{reason}: {counted(len(rows), 'trial')} ({'/'.join(keys)} {listed(names)})"
+
+
+def check_files(picture: bool) -> list[str]:
+    names = ["check.txt", "understood.csv", "people.csv", "excluded.csv", "signs.csv"]
+    return [*names, "trials.png", "trials.pdf", "trials.csv"] if picture else names
 
 
 def check(source: Recording | Source | Sequence[Source], *more: Source, **reading: Any) -> Check:

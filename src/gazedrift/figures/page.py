@@ -13,7 +13,7 @@ import pandas as pd
 from gazedrift.analysis.coefficients import CoefficientTable
 from gazedrift.figures.plate import Plate
 from gazedrift.inference.result import with_tiny_p
-from gazedrift.output import writable_folder, write_table, write_text
+from gazedrift.output import run, write_table, write_text
 
 _FOLDED_BEYOND = 20  # rows
 _MOST_ROWS = 2000
@@ -59,16 +59,16 @@ class Page:
 
     def save(self, path: Path) -> None:
         """Write the page, with its figures and tables in folders beside it."""
-        for name, table in self.tables.items():
-            write_table(
-                writable_folder(path.parent / "tables") / f"{name}.csv", table, self.simulated
-            )
-        sections = [with_figures_saved(section, path.parent) for section in self.sections]
-        for section in sections:
-            for block in section.blocks:
-                if isinstance(block, CoefficientTable):
-                    block.save(path.parent / "tables")
-        write_text(path, replace(self, sections=sections).html())
+        names = [path.name, *(f"tables/{name}.csv" for name in self.tables)]
+        with run(path.parent, names) as staged:
+            for name, table in self.tables.items():
+                write_table(staged / "tables" / f"{name}.csv", table, self.simulated)
+            sections = [with_figures_saved(section, staged) for section in self.sections]
+            for section in sections:
+                for block in section.blocks:
+                    if isinstance(block, CoefficientTable):
+                        block.save(staged / "tables")
+            write_text(staged / path.name, replace(self, sections=sections).html())
 
 
 def _images(plate: Plate) -> list[tuple[str, str]]:

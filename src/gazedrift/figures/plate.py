@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from gazedrift.output import replacing, writable_folder, write_table
+from gazedrift.output import files, replacing, write_table
 
 _PANEL_INCHES = (2.4, 2.15)  # three across fill a journal's page
 _STYLE: dict[str, Any] = {
@@ -90,17 +90,18 @@ class Plate:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the figure as PDF and PNG, and its numbers as CSV."""
-        folder, figure = writable_folder(folder), self.figure()
-        with _styled():
+        png, pdf, csv = (f"{self.name}.{kind}" for kind in ("png", "pdf", "csv"))
+        with files(folder, [png, pdf, csv]) as staged, _styled():
             # Left to savefig, each file would find the layout again and draw the figure twice.
+            figure = self.figure()
             figure.set_dpi(300)
             ConstrainedLayoutEngine().execute(figure)
             figure.set_layout_engine(None)
-            with replacing(folder / f"{self.name}.png") as path:
+            with replacing(staged / png) as path:
                 figure.savefig(path, dpi=300)
-            with replacing(folder / f"{self.name}.pdf") as path:
+            with replacing(staged / pdf) as path:
                 figure.savefig(path, metadata={"CreationDate": None})
-        write_table(folder / f"{self.name}.csv", self.table(), self.simulated)
+            write_table(staged / csv, self.table(), self.simulated)
 
     def svgs(self) -> Iterator[tuple[Panel, bytes]]:
         """Each panel by itself, so that a page can arrange them to suit the screen."""

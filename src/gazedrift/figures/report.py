@@ -1,7 +1,7 @@
 """The standard report on a study: estimates, verdict, figures, tests and methods."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -21,18 +21,19 @@ from gazedrift.figures.checks import checks_section, reliability_sections, write
 from gazedrift.figures.gaze_forms import gaze_forms
 from gazedrift.figures.page import Page, Section, with_figures_saved
 from gazedrift.figures.recovery import write_recovery
+from gazedrift.figures.report_folder import RECOVERY_FILES, page_path, report_files, staged_page
 from gazedrift.gaze import Empirical, GazeProcess
 from gazedrift.inference.fitting import fit
 from gazedrift.inference.recovery.result import Recovery
 from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
+from gazedrift.inference.saving.sharing import without_folders
 from gazedrift.inference.workers import meanwhile
 from gazedrift.kernels.gaze_tables import GazeTables
 from gazedrift.models.account import Account
 from gazedrift.models.addm import ADDM
 from gazedrift.models.glam import GLAM
 from gazedrift.models.simulation import chosen_seed, require_repeats, simulate_in_chunks
-from gazedrift.output import writable_folder
 
 _FEW_OPTIONS = 5
 _POINTS = (
@@ -85,31 +86,39 @@ def write(
     repeats: int,
     seed: int | None,
     progress: Callable[[int, int], None] | None,
+    inputs: Collection[Path] = (),
 ) -> Written:
     if isinstance(source, Recovery):
-        return Written(write_recovery(source, page_path(out)), [])
+        with staged_page(out, RECOVERY_FILES, summary=str(source)) as path:
+            write_recovery(source, path)
+        return Written(page_path(out), [])
     data = source.data if isinstance(source, Result) else source
     if not isinstance(data, Data | HasOwnReport):
         raise InputError("report takes a fit, or Data to fit, and then the folder to write to.")
     if getattr(source, "prior_only", False):
         raise InputError("These are draws from the priors, so there is no fit to report.")
     require_repeats(repeats)
-    seed, path, progress = chosen_seed(seed), page_path(out), progress or (lambda *_: None)
-    if isinstance(data, HasOwnReport):
-        data.reporter()(source, path, repeats, seed, progress)
-        return Written(path, [])
-    if not isinstance(source, Result):
-        source = fit(ADDM() if has_sequence(data) else GLAM(), data, by="subject")
-    page, findings = _with_model(source, path.parent, repeats, seed, progress)
-    page.save(path)
-    progress(4, 4)
-    return Written(path, findings)
+    seed, progress, findings = chosen_seed(seed), progress or (lambda *_: None), list[str]()
+    summary = str(source) if isinstance(source, Result) else None
+    with staged_page(out, report_files(source), inputs, summary) as path:
+        source = _without_folders(source)
+        if isinstance(data, HasOwnReport):
+            data.reporter()(source, path, repeats, seed, progress)
+        else:
+            if not isinstance(source, Result):
+                source = fit(ADDM() if has_sequence(data) else GLAM(), source, by="subject")
+            page, findings = _with_model(source, path.parent, repeats, seed, progress)
+            page.save(path)
+            progress(4, 4)
+    return Written(page_path(out), findings)
 
 
-def page_path(out: str | os.PathLike[str]) -> Path:
-    """Where the page goes, once its folder is known to be writable."""
-    path = Path(out) if Path(out).suffix.lower() == ".html" else Path(out) / "report.html"
-    return writable_folder(path.parent) / path.name
+def _without_folders(source: Any) -> Any:
+    if isinstance(source, Recording):
+        return without_folders(source)
+    twin = object.__new__(type(source))  # which keeps the tables that have been worked out
+    vars(twin).update(vars(source), data=without_folders(source.data))
+    return twin
 
 
 def _with_model(
@@ -225,7 +234,7 @@ def _unbiased(account: Account) -> str:
 
 
 def _as_read(data: Data) -> list[str]:
-    """Where the values came from, and the cleaning rules. A saved result has neither."""
+    """Where the values came from, and the cleaning rules."""
     said = dict(data.understood)
     made = [
         f"{name} is {said[name]}"

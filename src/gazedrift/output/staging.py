@@ -63,6 +63,8 @@ def files(
     folder: Folder, names: Collection[str], role: Role = "single", inputs: Collection[Path] = ()
 ) -> AbstractContextManager[Path]:
     """Like `run`, for files that belong together but to no run, such as a figure and its table."""
+    if wrong := [name for name in names if Path(name).anchor or ".." in Path(name).parts]:
+        raise InputError(f"A file's name must not lead out of its folder, as {wrong[0]!r} does.")
     return _staged(Claim(writable_folder(folder), role, inputs), names)
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 import gazedrift as gd
 from gazedrift import figures, output, two_step
 from gazedrift.figures import Section
+from gazedrift.figures.report_folder import TWO_STEP_FILES
 
 PEOPLE, TRIALS = 43, 150
 TABLE_1 = {  # each condition's means and standard deviations
@@ -40,7 +42,12 @@ def reproduce(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> pd.DataFrame:
     """Write report.html, the figures and the tables to `out`, and return Table 1 beside ours."""
-    folder = output.writable_folder(out)
+    names = ["report.html", "simulated.csv", *TWO_STEP_FILES, "figures/*", "tables/*"]
+    with output.run(out, names) as folder:
+        return _reproduce(folder, seed, progress)
+
+
+def _reproduce(folder: Path, seed: int, progress: Callable[[int, int], None]) -> pd.DataFrame:
     people = draw_people(PEOPLE, seed)
     steps = simulate_study(people, seed)
     fit = gd.fit(two_step.Hybrid(), steps, by=["subject", "condition"])

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 
 import pandas as pd
 
@@ -23,7 +24,17 @@ def reproduce(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> pd.DataFrame:
     """Write report.html, the figures and numbers.csv to `out`, and return those numbers."""
-    folder = output.writable_folder(out)
+    names = ["report.html", "numbers.csv", "parameters.csv", "figures/*", "tables/*"]
+    with output.run(out, names) as folder:
+        return _reproduce(folder, data_folder, seed, progress)
+
+
+def _reproduce(
+    folder: Path,
+    data_folder: str | os.PathLike[str] | None,
+    seed: int,
+    progress: Callable[[int, int], None],
+) -> pd.DataFrame:
     data, pairs = (gd.datasets.load(name, data_folder) for name in ("krajbich2011", "krajbich2010"))
     model, params = gd.ADDM(), TWO_OPTION_PARAMS
     random = gd.gaze.Empirical(censoring=False, order="random")

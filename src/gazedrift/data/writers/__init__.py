@@ -1,5 +1,6 @@
 """Writes Data in the layouts of other tools. Each is a module that makes that tool's tables."""
 
+import filecmp
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from gazedrift.data.data import Data
 from gazedrift.data.recording import SEED
 from gazedrift.data.writers import addm_toolbox, glam, hssm, native
 from gazedrift.errors import InputError, announce, counted, listed, unknown_name
-from gazedrift.output import inert, writable_folder, write_table
+from gazedrift.output import files, inert, write_table
 
 
 class Writer(Protocol):
@@ -75,12 +76,15 @@ def write(
         data: What `read` or `simulate` returns.
         path: A .csv file, or a folder. The aDDM-Toolbox's two files need a folder.
         layout: "native", "hssm", "addm-toolbox" or "glam".
-        overwrite: Replace existing files. Otherwise they are an error, as they may be the source.
+        overwrite: Replace a different table that gazedrift wrote, which may be the source of these
+            data. A file of yours is never replaced.
     """
     paths = destinations(path, layout)
-    if not overwrite and (taken := [each for each in paths if each.exists()]):
-        raise InputError(f"{taken[0]} exists. Give another path, or overwrite=True.")
-    result = written(converted(data, layout), paths)
+    with files(paths[0].parent, [each.name for each in paths], "data") as staged:
+        result = written(converted(data, layout), paths, staged)
+        for each in () if overwrite else filter(Path.exists, paths):
+            if not filecmp.cmp(each, staged / each.name, shallow=False):
+                raise InputError(f"{each} holds other data. Give another path, or overwrite=True.")
     announce(result.notes)
     return result
 
@@ -120,11 +124,11 @@ def converted(data: Data, layout: str) -> Converted:
     return Converted(dict(zip(writer.FILES, tables, strict=True)), tuple(notes))
 
 
-def written(result: Converted, paths: list[Path]) -> Converted:
-    writable_folder(paths[0].parent)
+def written(result: Converted, paths: list[Path], staged: Path) -> Converted:
+    """Write the tables to the folder from which they will be published as `paths`."""
     notes = result.notes
     for path, table in zip(paths, result.tables.values(), strict=True):
-        write_table(path, table)
+        write_table(staged / path.name, table)
     if formulas := sorted({*_formulas(result.tables.values())}):
         notes += (
             "Written after an apostrophe, so that spreadsheets take it as text: "

@@ -17,10 +17,13 @@ from gazedrift.inference.saving.hashes import fingerprint
 from gazedrift.inference.workers import Progress, run_pieces
 from gazedrift.models.simulation import chosen_seed
 from gazedrift.output import writable_folder
+from gazedrift.output.ownership import is_saved_result
 
 Folder = str | os.PathLike[str]
 _RECORD = "checkpoint.zip"
-_ELSEWHERE = "Name another checkpoint folder, or delete this one to start afresh."
+_ELSEWHERE = (
+    f"Name another checkpoint folder, or delete its {_RECORD} and piece-*.zip to start afresh."
+)
 
 
 class Pieces(NamedTuple):
@@ -119,6 +122,8 @@ def _saved(folder: Path, run: str, number: int) -> pd.DataFrame | None:
             owner, table = (document["run"], document["piece"]), document["table"]
             table = ValueDecoder(read_array)(table)
     except InputError:
+        if not is_saved_result(path):
+            raise InputError(f"{path} is no piece of a checkpoint. Move it away.") from None
         logging.getLogger("gazedrift").warning("%s is damaged, and is computed again.", path)
         return None
     if owner != (run, number):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module, metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ import gazedrift
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError
 from gazedrift.inference.priors import named
-from gazedrift.inference.saving import archive, user_rules
+from gazedrift.inference.saving import archive, sharing, user_rules
 from gazedrift.inference.saving.encoded_values import ValueDecoder, ValueEncoder, unknown_kind
 from gazedrift.inference.saving.hashes import data_hash
 from gazedrift.models.rules import Rule
@@ -41,6 +41,7 @@ CLASSES = {
     "Stated": "gaze.processes",
     "Steps": "two_step.steps",
 }
+_CONTENTS = ("result", "rules", "data_origins")
 _LIBRARIES = ("arviz-stats", "formulae", "jax", "numba", "numpy", "nutpie", "pandas", "scipy")
 
 
@@ -48,11 +49,14 @@ class Saveable:
     """Gives `save` to a dataclass that is listed in `CLASSES`."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write this result, with its model and data, to one file for `gazedrift.load`."""
+        """Write this result, with its model and data, to one file for `gazedrift.load`.
+
+        The file has every column of the data. To pass it on, save `for_sharing()`.
+        """
         path, encode = Path(path).expanduser(), _Encoder()
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file, such as {path / f'fit{SUFFIX}'}.")
-        contents = {"result": encode(self)}
+        contents = {"result": encode(self), "data_origins": encode.origins}
         if record := user_rules.record_of(self):
             contents["rules"] = encode(record)
         about = {
@@ -63,6 +67,14 @@ class Saveable:
             "versions": _versions(),
         }
         archive.write(path, about | contents, encode.arrays)
+
+    def for_sharing(self, keep: Iterable[str] = ()) -> Self:
+        """This result with only the columns that it used, and no folders in its notes.
+
+        Args:
+            keep: Further columns, such as those that a later refit will need.
+        """
+        return sharing.for_sharing(self, keep)
 
     def __getstate__(self) -> dict[str, Any]:
         """What goes to a cluster's workers: the fields, without what was cached from them."""
@@ -81,8 +93,10 @@ def load(path: str | os.PathLike[str], rules: Iterable[user_rules.Function] = ()
         decode = _Decoder(read_array)
         decode.builders["rule"] = partial(user_rules.without_code, decode(document.get("rules")))
         result = decode(_of_result(document)["result"])
-        if decode.hashes != document["data_hashes"]:
+        if list(map(data_hash, decode.data)) != document["data_hashes"]:
             raise InputError("Its data do not match their hash: they changed after it was saved.")
+        for data, origin in zip(decode.data, document.get("data_origins", ()), strict=False):
+            _restore_origin(data, origin)
         if not isinstance(result, Saveable):
             raise InputError("It holds no result.")
         result = user_rules.outlined(result)
@@ -90,9 +104,15 @@ def load(path: str | os.PathLike[str], rules: Iterable[user_rules.Function] = ()
 
 
 def provenance(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """A saved result's kind, seed, conventions, data_hashes and versions, without loading it."""
+    """A saved result's kind, seed, conventions, data_hashes and versions, without loading it.
+
+    The hashes are of the data that were fitted, with any columns that the file leaves out.
+    """
     with archive.opened(Path(path).expanduser()) as (document, _):
-        return {key: x for key, x in _of_result(document).items() if key not in ("result", "rules")}
+        about = {key: x for key, x in _of_result(document).items() if key not in _CONTENTS}
+        for at, origin in enumerate(document.get("data_origins", ())):
+            about["data_hashes"][at] = origin.get("hash", about["data_hashes"][at])
+        return about
 
 
 def is_saved(path: Path) -> bool:
@@ -106,10 +126,28 @@ def _of_result(document: dict[str, Any]) -> dict[str, Any]:
     return document
 
 
+def _origin(data: Recording, saved_hash: str) -> dict[str, Any]:
+    """Kept beside the result, where readers of format 1 that do not know it pass it over."""
+    origin: dict[str, Any] = {}
+    if understood := vars(sharing.without_folders(data)).get("understood"):
+        origin["understood"] = dict(understood)
+    if hasattr(data, sharing.HASHES):
+        origin["hash"] = sharing.hash_before_sharing(data, saved_hash)
+    return origin
+
+
+def _restore_origin(data: Recording, origin: dict[str, Any]) -> None:
+    if "understood" in origin:
+        vars(data)["understood"] = tuple((x, str(y)) for x, y in origin["understood"].items())
+    if "hash" in origin:
+        vars(data)[sharing.HASHES] = (data_hash(data), origin["hash"])
+
+
 class _Encoder(ValueEncoder):
     def __init__(self) -> None:
         super().__init__()
         self.hashes: list[str] = []
+        self.origins: list[dict[str, Any]] = []
         self.conventions: list[str] = []
 
     def parts(self, x: Any) -> tuple[str, dict[str, Any]]:
@@ -128,6 +166,7 @@ class _Encoder(ValueEncoder):
         fields = _fields(x)
         if isinstance(x, Recording):
             self.hashes.append(data_hash(x))
+            self.origins.append(_origin(x, self.hashes[-1]))
         elif isinstance(own := getattr(x, "conventions", None), list):
             self.conventions += own
         elif hasattr(fields.get("model"), "conventions") and fields.get("data") is not None:
@@ -139,7 +178,7 @@ class _Decoder(ValueDecoder):
     def __init__(self, read_array: archive.ArrayReader) -> None:
         super().__init__(read_array)
         self.builders |= {"instance": self._instance, "distribution": _distribution}
-        self.hashes: list[str] = []
+        self.data: list[Recording] = []
 
     def _instance(self, name: str, fields: dict[str, Any]) -> Any:
         cls = _class(name)
@@ -151,7 +190,7 @@ class _Decoder(ValueDecoder):
         optional = {key: fields.pop(key) for key in _optional_tables(cls) if key in fields}
         data = cls(**fields)
         vars(data).update(optional)
-        self.hashes.append(data_hash(data))
+        self.data.append(data)
         return data
 
 
