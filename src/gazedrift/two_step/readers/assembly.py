@@ -4,26 +4,29 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.data.recording import pop_seed
+from gazedrift.data.runs import first_rows
 from gazedrift.errors import InputError, listed
-from gazedrift.two_step.readers import transitions
-from gazedrift.two_step.readers.native import Part
-from gazedrift.two_step.steps import BLOCK_NUMBER, INPUT_ROW, Steps, crossed, in_order_of_play, runs
+from gazedrift.two_step.readers import transitions, unused_columns
+from gazedrift.two_step.readers.native import COLUMNS, Part
+from gazedrift.two_step.steps import BLOCK_NUMBER, INPUT_ROW, Steps, in_order_of_play, runs
 
 
-def combine(parts: list[Part], keep_index: bool) -> Steps:
+def combine(
+    parts: list[Part], practice: list[pd.DataFrame], index: pd.Index, notes: list[str]
+) -> Steps:
+    """`practice` has the keys of those trials, and `index` a label for every row that was read."""
     for part in parts:
         if odd := set(Steps.KEYS) & (set(part.trials) ^ set(parts[0].trials)):
             raise InputError(f"Only one of {parts[0].source} and {part.source} has {listed(odd)}.")
     trials = pd.concat([part.trials for part in parts], ignore_index=True)
     offsets = np.cumsum([0, *(len(part.trials) for part in parts)])
-
-    def joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
-        moved = (t.assign(row=t["row"] + at) for t, at in zip(tables, offsets, strict=False))
-        return pd.concat(moved, ignore_index=not keep_index)
-
-    fixations = joined([part.fixations for part in parts])
-    input_rows = joined([part.input_rows for part in parts])
-    source, notes = listed(part.source for part in parts), [n for part in parts for n in part.notes]
+    moved, owner = [], np.full(len(index), -1)
+    for part, offset in zip(parts, offsets, strict=False):
+        moved.append(part.fixations.assign(row=part.fixations["row"] + offset))
+        owner[part.input_rows] = part.owner + offset
+    fixations = pd.concat(moved, ignore_index=True)
+    source = listed(dict.fromkeys(part.source for part in parts))
+    notes = [*notes, *(note for part in parts for note in part.notes)]
     keys = [key for key in Steps.KEYS if key in trials]
     for key in keys:
         if not pd.api.types.is_integer_dtype(trials[key]):
@@ -35,21 +38,21 @@ def combine(parts: list[Part], keep_index: bool) -> Steps:
             "'session' (values start afresh) or 'block' (learning carries on)."
         )
     keys = _structure(source, trials, keys, notes)
-    place = input_rows["row"].reset_index(drop=True).dropna().drop_duplicates()
-    trials[INPUT_ROW] = pd.Series(place.index, place.to_numpy(int))
+    rows = np.flatnonzero(owner >= 0)
+    trials[INPUT_ROW] = rows[first_rows(owner[rows])]
 
     reason = trials.pop("reason")
-    kept = (reason == "").to_numpy()
-    if not kept.any():
+    answered = trials[reason == ""].copy()
+    if answered.empty:
         raise InputError(f"{source} has no usable trial: all have {listed(reason.unique())}.")
-    answered = trials[kept].reset_index(drop=True)
-    _complete_transitions(source, answered, keys, notes)
+    notes += transitions.complete(source, answered, keys)
+    reason[answered.index] = answered.pop("reason")
+    kept = (reason == "").to_numpy()
+    answered = answered[kept[answered.index]].reset_index(drop=True)
     row = fixations.pop("row").to_numpy()
-    named = trials[keys].iloc[row].reset_index(drop=True).join(fixations.reset_index(drop=True))
+    named = trials[keys].iloc[row].reset_index(drop=True).join(fixations)
     excluded = [trials.loc[~kept, keys].assign(reason=reason[~kept])] + [
-        part.practice.reindex(columns=keys).assign(reason="a practice label")
-        for part in parts
-        if len(part.practice)
+        each.reindex(columns=keys).assign(reason="a practice label") for each in practice
     ]
     steps = Steps(
         answered,
@@ -58,9 +61,24 @@ def combine(parts: list[Part], keep_index: bool) -> Steps:
         tuple(dict.fromkeys(notes)),
         pop_seed(answered),
     )
-    steps.input_rows = trials[[*keys, INPUT_ROW]].convert_dtypes().reindex(input_rows["row"])
-    steps.input_rows.index = input_rows.index
+    steps.input_rows = trials[[*keys, INPUT_ROW]].convert_dtypes().reindex(owner).set_axis(index)
+    _require_uncontradicted(source, steps, set.intersection(*(part.columns for part in parts)))
     return steps
+
+
+def _require_uncontradicted(source: str, steps: Steps, given: set[str]) -> None:
+    """Check whatever was derived, for lack of a column among those `given`."""
+    answered = steps.trials
+    unused = [str(name) for name in answered if name not in (*COLUMNS, BLOCK_NUMBER, INPUT_ROW)]
+    if "trial" not in given:
+        blocks = [name for name in ("block", BLOCK_NUMBER) if name in answered]
+        unused_columns.require_row_order(source, steps, [*blocks, *unused])
+    elif BLOCK_NUMBER in answered and BLOCK_NUMBER not in given:
+        unused_columns.require_row_order(source, steps, unused)
+    if "state" not in given:
+        unused_columns.require_states(source, steps, unused)
+    if "common" not in given:
+        unused_columns.require_transitions(source, steps, unused)
 
 
 def _structure(source: str, trials: pd.DataFrame, keys: list[str], notes: list[str]) -> list[str]:
@@ -107,26 +125,3 @@ def _number_blocks(source: str, trials: pd.DataFrame, keys: list[str], notes: li
         f"{listed(names[run == 0].unique(), 'then')}. If they were played otherwise, give their "
         f"order in a column {BLOCK_NUMBER!r}."
     )
-
-
-def _complete_transitions(
-    source: str, trials: pd.DataFrame, keys: list[str], notes: list[str]
-) -> None:
-    """Fill in the state from the kind of transition, or the kind from the state."""
-    first, state, given = (trials[name].to_numpy() for name in ("choice1", "state", "common"))
-    state = np.where(state > 0, state, np.where(given == 1, first, 3 - first))
-    run, common = runs(trials, keys), given == 1
-    if (unknown := given < 0).any():
-        alike = (state == first)[unknown]
-        common[unknown], more = transitions.common_transitions(alike, pd.factorize(run[unknown])[0])
-        notes += more
-    trials["state"], trials["common"] = state, common * 1
-    swapped = crossed(trials)
-    odd = swapped != (np.bincount(run, swapped) > np.bincount(run) / 2)[run]
-    if odd.any():
-        trial = ", ".join(f"{key} {trials[key].iloc[int(odd.argmax())]}" for key in keys)
-        raise InputError(
-            f"{source}: in the trial with {trial}, 'common' disagrees with choice1 and state, "
-            "as this person's other trials pair them."
-        )
-    transitions.require_structure(source, common, trials["subject"])

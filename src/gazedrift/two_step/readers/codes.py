@@ -1,6 +1,7 @@
 """Turns the codes that labs give to symbols, states and rewards into numbers."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,39 @@ from gazedrift.data.table import MISSING, Table, column_key
 from gazedrift.errors import InputError, listed
 
 _MISSED = (*MISSING, "miss", "missed", "timeout", "no_response")
-_YES = ("1", "true", "yes", "y")
-_NO = ("0", "false", "no", "n")
+YES = ("1", "true", "yes", "y")
+NO = ("0", "false", "no", "n")
 _ADVICE = "If some code means a missed trial, name it with missed (--missed)."
+_MOST_BAD = 0.1  # of a person's trials; more show a wrong coding
+_STRAY = 0.03  # of a column's cells
+
+
+class MixedCodesError(InputError):
+    """The codes fit no one scheme, though each person's may fit their own."""
+
+
+def naming(ours: str, theirs: str) -> str:
+    return f"columns={{{ours!r}: {theirs!r}}} (--column {shlex.quote(f'{ours}={theirs}')})"
+
+
+def ignoring(column: str) -> str:
+    return f"columns={{{column!r}: None}} (--column {shlex.quote(f'{column}=')})"
+
+
+def too_many(bad: Booleans, person: Integers) -> Booleans:
+    """Which bad trials are of a person who has more than a few."""
+    count = np.bincount(person, bad)
+    return bad & (count > np.maximum(_MOST_BAD * np.bincount(person), 2))[person]
+
+
+def strays(values: pd.Series, named: Booleans) -> Booleans:
+    """In a column of two outcomes, other values that are very rare, or `named` as missed."""
+    counts = values.value_counts()
+    if len(counts) <= 2:
+        return np.zeros(len(values), bool)
+    own = values.map(counts).to_numpy(float)
+    stray = (own < counts.iloc[1]) & (named | (own <= max(_STRAY * len(values), 1)))
+    return stray if stray.mean() <= _MOST_BAD else stray & named
 
 
 class Coding(NamedTuple):
@@ -37,11 +68,21 @@ def labels(table: Table, column: str) -> tuple[Integers, list[str]]:
     return codes, [column_key(name).replace("\N{MINUS SIGN}", "-") for name in names]
 
 
-def symbols(table: Table, column: str, sizes: Sequence[int], missed: Sequence[str]) -> Coding:
+def used_codes(table: Table, column: str) -> set[str]:
+    return set(labels(table, column)[1]).difference(_MISSED)
+
+
+def symbols(
+    table: Table,
+    column: str,
+    sizes: Sequence[int],
+    missed: Sequence[str],
+    everywhere: Collection[str] = (),
+) -> Coding:
     """Work out a column whose codes name one of `sizes` symbols, or a missed trial.
 
     Unless `missed` says otherwise, negative numbers are missed trials, and so is 0 where the
-    symbols count from 1.
+    symbols count from 1. The codes `everywhere` in the study supply one that is never chosen here.
     """
     codes, names = labels(table, column)
     cells = pd.Series(np.array(names, object)[codes])
@@ -49,21 +90,31 @@ def symbols(table: Table, column: str, sizes: Sequence[int], missed: Sequence[st
     if len(counts) != sizes[0] or counts.min() < 0.1 * len(cells):  # or both are its symbols
         counts = counts[~counts.index.isin(missed)]
     number = pd.to_numeric(counts.index.to_series(), errors="coerce").astype(float)
-    found = list(number.sort_values().index) if number.notna().all() else sorted(counts.index)
+    found = _in_order(list(counts.index))
     if not missed and found != ["-1", "1"]:
         size = sizes[-1] if (number > 0).sum() > sizes[0] or number.max() == 3 else sizes[0]
         from_zero = number.notna().all() and number.max() < size
         skipped = number.index[number < 0 if from_zero else number <= 0]
         _require_rare(table, column, cells, list(skipped), found)
         found = [name for name in found if name not in skipped]
+    if len(found) not in sizes:
+        others = [name for name in everywhere if name not in missed and not name.startswith("-")]
+        if len(others) in sizes and set(found) <= set(others):
+            found = _in_order(others)
     for size in sizes:
         for lowest in (1, 0):
             if set(found) <= (usual := {str(lowest + i): i for i in range(size)}).keys():
                 return Coding(usual)
     if len(found) not in sizes:
         problem = f"is one of the codes {listed(found)}, but there must be {listed(sizes, 'or')}."
-        table.fail((cells == counts[found].idxmin()).to_numpy(), column, f"{problem} {_ADVICE}")
+        rarest = (cells == counts[found].idxmin()).to_numpy()
+        table.fail(rarest, column, f"{problem} {_ADVICE}", MixedCodesError)
     return Coding.noted(table, column, {name: i for i, name in enumerate(found)})
+
+
+def _in_order(names: list[str]) -> list[str]:
+    number = pd.to_numeric(pd.Series(names, names), errors="coerce")
+    return list(number.sort_values().index) if number.notna().all() else sorted(names)
 
 
 def _require_rare(
@@ -85,8 +136,10 @@ def _require_rare(
 def flags(table: Table, column: str, rows: Booleans, yes: str = "1", no: str = "0") -> Booleans:
     """A column of yes and no, which may be anything outside `rows`."""
     codes, names = labels(table, column)
-    marked, unmarked = (np.isin(names, words)[codes] for words in ((*_YES, yes), (*_NO, no)))
-    table.require(marked | unmarked | ~rows, column, f"is not {yes} or {no}.")
+    marked, unmarked = (np.isin(names, words)[codes] for words in ((*YES, yes), (*NO, no)))
+    advice = f"If the column means something else, give {ignoring(table.headers[column])}."
+    problem = f"is not {yes} or {no}. {advice if column != 'reward' else ''}"
+    table.require(marked | unmarked | ~rows, column, problem.strip())
     return marked
 
 
@@ -98,18 +151,43 @@ def marks(table: Table, column: str) -> Booleans:
     return flags(table, column, ~np.isin(names, MISSING)[codes])
 
 
-def rewards(table: Table, answered: Booleans) -> tuple[Booleans, list[str]]:
-    """Which trials were rewarded. Any one amount may stand for 1, and -1 for 0."""
+def empty(table: Table, column: str) -> Booleans:
+    codes, names = labels(table, column)
+    return np.isin(names, _MISSED)[codes]
+
+
+def states(table: Table, answered: Booleans, missed: Sequence[str]) -> Coding:
+    which, names = labels(table, "state")
+    cells = pd.Series(np.array(names, object)[which]).where(answered & ~empty(table, "state"))
+    return symbols(
+        table.take(answered & ~strays(cells, cells.isin(missed).to_numpy())), "state", (2,), missed
+    )
+
+
+def transitions(table: Table, answered: Booleans) -> Integers:
+    """1 if common, 0 if rare, and -1 if unknown."""
+    which, names = labels(table, "common")
+    known = answered & ~empty(table, "common")
+    cells = pd.Series(np.array(names, object)[which]).where(known)
+    known &= ~strays(cells, np.zeros(len(cells), bool)) | cells.isin([*YES, *NO]).to_numpy()
+    return np.where(known, flags(table, "common", known, "common", "rare"), -1)
+
+
+def rewards(table: Table, answered: Booleans, missed: Sequence[str]) -> tuple[Integers, list[str]]:
+    """1 if rewarded, 0 if not, and -1 if unknown. Any one amount may stand for 1, and -1 for 0."""
     amount, unreadable = table.parse("reward")
-    if unreadable[answered].any() or pd.api.types.is_bool_dtype(table.cells["reward"]):
-        return flags(table, "reward", answered), []
-    table.require(~answered | ~np.isnan(amount), "reward", "leaves two choices without an outcome.")
-    found: Floats = np.unique(amount[answered])
+    known = answered & ~empty(table, "reward")
+    if unreadable[known].any() or pd.api.types.is_bool_dtype(table.cells["reward"]):
+        return np.where(known, flags(table, "reward", known), -1), []
+    which, names = labels(table, "reward")
+    known &= ~strays(pd.Series(amount).where(known), np.isin(names, missed)[which])
+    found: Floats = np.unique(amount[known])
+    reward = np.where(known, amount > 0, -1)
     if set(found) <= {0, 1}:
-        return amount > 0, []
+        return reward, []
     if len(found) == 2 and found[1] > 0 and found[0] in (0, -found[1]):
-        return amount > 0, [f"A reward of {found[1]:g} is read as 1, and {found[0]:g} as 0."]
-    raise InputError(
+        return reward, [f"A reward of {found[1]:g} is read as 1, and {found[0]:g} as 0."]
+    raise MixedCodesError(
         f"{table.source}, column {table.headers['reward']!r}: the rewards are "
         f"{listed(f'{each:g}' for each in found)}. Write 1 for a rewarded trial and 0 for an "
         "unrewarded one. Graded rewards are not supported."

@@ -1,6 +1,6 @@
 """The response times and fixations of a two-step table, stage by stage."""
 
-from dataclasses import replace
+import re
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,9 @@ from gazedrift.two_step.steps import REGIONS, STAGES
 
 COLUMNS = ("stage", "gaze", "duration", "onset")
 _BARS = ("color", "colour", "bar")
+_ORDERING = re.compile(
+    r"(current_)?fix(ation)?(_?(nr?|no|num|number|index|idx|id))?|(.*_)?(start|onset)(_?time|_ms)?"
+)
 
 
 def interpret(
@@ -46,7 +49,7 @@ def interpret(
             require_constant(table, timed, owner, name)
         gaze = np.full(len(rows), -1)
         if own.any():
-            gaze[own] = _regions(replace(table, cells=table.cells[own]), coding)
+            gaze[own] = _regions(table.take(own), coding)
             for column in filter(table.has, COLUMNS[2:]):
                 timed[column] = np.where(own & answered, table.numbers(column), np.nan)
                 timeless = (gaze >= 0) & answered & timed[column].isna().to_numpy()
@@ -57,6 +60,8 @@ def interpret(
             times[name] = timed["rt"].to_numpy()
 
         order = np.flatnonzero(own & answered)
+        if len(order) and not table.has("onset"):
+            _require_in_order(table.take(own & answered), owner[order])
         order = order[np.lexsort((timed.get("onset", timed["trial"]).iloc[order], owner[order]))]
         found = looks(timed.iloc[order], owner[order], gaze[order])
         notes += [f"Stage {number}. {note}" for note in found.notes]
@@ -68,6 +73,18 @@ def interpret(
     return times, fixations, notes
 
 
+def _require_in_order(table: Table, owner: Integers) -> None:
+    """Without onsets, the rows of one stage's fixations must be in their order."""
+    advice = "Keep each stage's fixations together and in order, or add an 'onset' column."
+    follows = np.diff(owner, prepend=-1) == 0
+    resumed = ~follows & pd.Series(owner).duplicated().to_numpy()
+    table.require(~resumed, "trial", f"returns to a stage that had ended. {advice}")
+    for column in filter(_ORDERING.fullmatch, map(str, table.cells)):
+        falls = follows & (np.diff(table.parse(column)[0], prepend=np.nan) < 0)
+        ignoring = f"If it gives no order, give {codes.ignoring(table.headers[column])}."
+        table.require(~falls, column, f"contradicts the order of the rows. {advice} {ignoring}")
+
+
 def _regions(table: Table, coding: codes.Coding) -> Integers:
     """A symbol, in the codes of that stage's choices; a colour bar; or -1 for nothing."""
     which, names = codes.labels(table, "gaze")
@@ -75,11 +92,13 @@ def _regions(table: Table, coding: codes.Coding) -> Integers:
         name: number % 2 for name, number in coding.numbers.items()
     }
     found = np.array([known.get(name, 2 if name.startswith(_BARS) else -2) for name in names])
-    if "0" not in coding.numbers and "0" in names and 1 not in found and len(which) > 20:
+    if "0" not in coding.numbers and "0" in names:
+        person = table.labels("subject")[0]
+        one_sided = (np.bincount(person, found[which] == 1) == 0) & (np.bincount(person) > 20)
         problem = (
             "seems to be a symbol, since the second is never looked at. Code gaze as choices are."
         )
-        table.require(np.array(names)[which] != "0", "gaze", problem)
+        table.require(~one_sided[person] | (np.array(names)[which] != "0"), "gaze", problem)
     table.require(
         found[which] != -2,
         "gaze",

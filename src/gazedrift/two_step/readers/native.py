@@ -1,17 +1,17 @@
 """The native two-step table: one row per trial, or one per fixation with its stage."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Booleans
+from gazedrift.arrays import Integers, members
 from gazedrift.data.runs import differs, first_rows, numbered
 from gazedrift.data.study import covariate, key_names, require_constant
-from gazedrift.data.table import Table, column_key
+from gazedrift.data.table import Table
 from gazedrift.data.time_units import TimeUnit
 from gazedrift.errors import InputError, listed
 from gazedrift.two_step.readers import choices, codes, gaze, kool2016
@@ -22,77 +22,79 @@ COLUMNS = (
     *Steps.KEYS, "choice1", "state", "choice2", "reward", "common", "rt1", "rt2", *COLORS,
     *REWARD_CHANCES, *gaze.COLUMNS, "practice", "missed",
 )  # fmt: skip
-_PRACTICE = r"^(practi[cs]e|prac|tutorial)(_?(block|trials?|phase|round))?_?\d*$"
-_PHASES = ("phase", "block", "trial_type")  # in which "training" means practice too
 _WIDEST_COLOR = 0.5
 
 
+class Settings(NamedTuple):
+    missed: Sequence[str]
+    codes: Mapping[str, set[str]]  # those of each column of choices, in all tables
+    time_unit: TimeUnit
+
+
 class Part(NamedTuple):
-    """One table, read. Its trials include those with a `reason` to be excluded."""
+    """Rows that share their codes. Its trials include those with a `reason` to be excluded."""
 
     source: str
     trials: pd.DataFrame
     fixations: pd.DataFrame  # `row` is the position of each one's trial
-    input_rows: pd.DataFrame  # `row` likewise
-    practice: pd.DataFrame  # the keys of those trials, which are not among the others
+    input_rows: Any  # the number of each row that was read
+    owner: Integers  # and the position of its trial
+    columns: set[str]  # that the table had
     notes: list[str]
 
 
-def interpret(table: Table, missed: Sequence[str], time_unit: TimeUnit) -> Part:
-    practice = _practice(table)
-    if practice.all():
-        raise InputError(f"{table.source} has only practice trials.")
-    real, rehearsed = (replace(table, cells=table.cells[rows]) for rows in (~practice, practice))
+def interpret(table: Table, settings: Settings) -> list[Part]:
+    """One part, or one for each person if their codes differ, as if they had their own files."""
+    if table.cells.empty:
+        return []
+    try:
+        return [_part(table, settings)]
+    except codes.MixedCodesError:
+        people = members(pd.factorize(table.labels("subject")[0])[0])
+        if len(people) == 1:
+            raise
+    return [_part(replace(table, cells=table.cells.iloc[rows]), settings) for rows in people]
 
-    rows = _keys(real)
+
+def keys_of(table: Table) -> pd.DataFrame:
+    """Of trials that are left out before their keys are checked."""
+    keys = pd.DataFrame({key: covariate(table, key) for key in Steps.KEYS if table.has(key)})
+    return keys.drop_duplicates() if table.has("gaze") else keys
+
+
+def _part(table: Table, settings: Settings) -> Part:
+    rows = _keys(table)
     owner = numbered(rows)
     opening = first_rows(owner)
-    if not real.has("gaze"):
-        real.require(
+    if not table.has("gaze"):
+        table.require(
             ~rows.duplicated().to_numpy(),
             "trial",
             "is in this person's data twice. If numbers restart, add a column named 'session' "
             "(values start afresh) or 'block' (learning carries on). If the rows are fixations, "
             "their columns must be named stage, gaze and duration.",
         )
-    codings, notes = choices.interpret(real, rows, missed)
+    codings, notes = choices.interpret(table, rows, owner, settings.missed, settings.codes)
     for column in (*COLORS, *REWARD_CHANCES):
-        if real.has(column):
-            rows[column] = _probabilities(real, column, rows["reason"] == "")
+        if table.has(column):
+            rows[column] = _probabilities(table, column, rows["reason"] == "")
     for column in rows.columns.difference(list(Steps.KEYS)):
-        if real.has(column):
-            require_constant(real, rows, owner, column)
-    times, fixations, more = gaze.interpret(real, rows, owner, codings, time_unit)
+        if table.has(column):
+            require_constant(table, rows, owner, column)
+    times, fixations, more = gaze.interpret(table, rows, owner, codings, settings.time_unit)
     rows = rows.assign(**times)
-    known = [*COLUMNS, kool2016.LEFT_OUT, INPUT_ROW]
-    for column in real.cells.columns.difference(known, sort=False):
-        values, name = pd.Series(covariate(real, column)), real.headers[column]
+    known = {*COLUMNS, kool2016.LEFT_OUT, INPUT_ROW} - (set() if table.has("gaze") else {"onset"})
+    for column in table.cells.columns.difference(list(known), sort=False):
+        values, name = pd.Series(covariate(table, column)), table.headers[column]
         if not differs(values, opening[owner]).any():
-            rows[name + "_as_given" * (name in (*rows, "row"))] = values
+            rows[name + "_as_given" * (name in (*rows, "row", "onset"))] = values
 
-    skipped = pd.DataFrame(
-        {key: covariate(rehearsed, key) for key in Steps.KEYS if rehearsed.has(key)}
-        if practice.any()
-        else {}
-    )
-    skipped = skipped.drop_duplicates() if table.has("gaze") else skipped
-    position = pd.DataFrame({"row": owner}, real.cells.index).reindex(table.cells.index)
     trials = rows.iloc[opening].reset_index(drop=True)
-    return Part(table.source, trials, fixations, position, skipped, [*table.notes, *notes, *more])
-
-
-def _practice(table: Table) -> Booleans:
-    """Marked by a column such as is_practice, or by a word such as "Practice block" in any."""
-    found = np.zeros(len(table.cells), bool)
-    for column in map(str, table.cells):
-        if re.fullmatch(r"(is_?)?prac(ti[cs]e)?(_?(trial|block))?", column):
-            found |= codes.marks(table, column)
-        elif column != "subject" and not pd.api.types.is_numeric_dtype(table.cells[column]):
-            which, texts = table.distinct(column)
-            pattern = re.compile(_PRACTICE + "|^train" * (column in _PHASES))
-            if len(texts) < 1000:
-                found |= np.array([bool(pattern.search(column_key(text))) for text in texts])[which]
-    return found
+    # Notes reach reports, which are shared, so they name no folders.
+    notes = [note.replace(table.source, Path(table.source).name) for note in (*notes, *more)]
+    return Part(
+        table.source, trials, fixations, table.cells.index, owner, set(table.cells.columns), notes
+    )
 
 
 def _keys(table: Table) -> pd.DataFrame:
