@@ -128,7 +128,7 @@ def test_a_report_without_index_period_or_labels(report):
     assert (
         looks(read(report, regions=circles, stimulus_delay="shown - TRIAL_START_TIME")) == EXPECTED
     )
-    assert "give stimulus_delay" in read(report, regions=circles).notes[0]
+    assert "give stimulus_delay" in "".join(read(report, regions=circles).notes)
     with pytest.raises(gd.InputError, match=r"seconds.*\* 1000"):
         read(report, regions=circles, stimulus_delay=0.3)
     with pytest.raises(gd.InputError, match="no labels"):

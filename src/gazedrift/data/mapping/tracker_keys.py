@@ -14,6 +14,7 @@ _CHOICES = {
     "eye": ("left", "right"),
     "pair_by": ("number", "order"),
     "unpaired": ("refuse", "exclude"),
+    "pairing": ("check", "trust"),
 }
 TRACKER_KEYS = ("regions", "screen", *_PATTERNS, *_TIMES, *_THRESHOLDS, *_CHOICES)
 

@@ -10,7 +10,7 @@ from gazedrift.data.data import VALUE
 from gazedrift.data.mapping.settings import ColumnMapping, toml_text
 from gazedrift.data.table import column_key
 from gazedrift.data.trackers.export import SEVERAL, Export, texts
-from gazedrift.errors import UnknownLayoutError, counted, listed
+from gazedrift.errors import InputError, UnknownLayoutError, counted, listed
 
 WINDOW_KEYS = ("start_message", "trial_message", "start_time")
 _OF_THE_TRACKER = (
@@ -20,6 +20,8 @@ _OF_THE_TRACKER = (
 
 
 def require_usable(export: Export, mapping: ColumnMapping) -> None:
+    if export.doubt:
+        raise InputError(export.doubt)
     entries, needs = mapping.entries, []
     if "trials" not in entries and not any(map(export.columns.has, mapping.words(["choice"]))):
         needs.append('the behaviour (trials = "behaviour.csv", or rt, choice and value)')
@@ -38,7 +40,7 @@ def require_usable(export: Export, mapping: ColumnMapping) -> None:
 
 def holdings(export: Export) -> str:
     gaze = export.gaze
-    people = counted(len(set(texts(export.columns, "subject"))), "person", "people")
+    people = counted(len(set(texts(export.columns, "subject")) - {""}), "person", "people")
     parts = counted(
         export.since["recording"].nunique(), "trial" if export.trialwise else "recording"
     )
@@ -113,7 +115,7 @@ def starter(export: Export) -> str:
     else:
         lines.append('start_time = "?"  # a behaviour column: ms on the tracker\'s clock')
     lines.append(
-        '# pair_by = "order"  # if the tracker and the behaviour number trials differently'
+        '# pair_by = "order"  # if trials have no common numbers, and rows are as they ran'
     )
     if found := labels(export):
         lines += ["", '[gaze_codes]  # each label\'s option, such as "left", or "" for none']

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from gazedrift.data.data import TRIAL_KEYS
 from gazedrift.data.mapping.settings import ColumnMapping
 from gazedrift.data.table import MISSING, Place, Table
 
-SEVERAL = " + "  # between the labels of areas that are hit at once
+Size = tuple[float, float]  # of a screen, in pixels
+SEVERAL = "\x1f"  # between the labels of areas that are hit at once; no name has it
+_ENOUGH = 8  # intervals to tell a recording's own sampling rate
 _SKIPPED = 3  # a pause of this many usual intervals means that samples are missing
 
 
@@ -30,8 +33,9 @@ def messages(recording: ArrayLike = (), time: ArrayLike = (), text: Any = ()) ->
 class Export:
     """One file. Times are in ms, on the clock of their recording. Recordings count from 0.
 
-    `gaze` has a row for each fixation or sample: recording, start, end, x, y, label and row (its
-    place in the file). With two eyes it also has eye, and part: the stretch to choose one for.
+    `gaze` has a row for each fixation or sample: recording, start, end, x, y, label, row (its
+    place in the file) and sample (whether it is one). With two eyes it also has eye, and part: the
+    stretch to choose one for.
     `columns` has what the file says about its recordings or trials. Each of its rows holds from
     the recording and time in `since` on, and each recording has at least one.
     """
@@ -42,12 +46,23 @@ class Export:
     since: pd.DataFrame
     messages: pd.DataFrame = field(default_factory=messages)
     trialwise: bool = False  # each recording is a trial, which starts at its time in `since`
-    sampled: bool = False
-    screen: tuple[float, float] | None = None
+    start_assumed: bool = False  # that time is only when the tracker began to record
+    screens: tuple[Size | None, ...] = ()  # of each recording, if the file says
     fractions: bool = False  # positions are shares of the screen, and not pixels
+    separator: str = SEVERAL  # between the labels of areas that are hit at once
     subject_columns: tuple[str, ...] = ()
     trial_columns: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    doubt: str = ""  # what the mapping must settle before the file can be more than looked at
+
+    @property
+    def sampled(self) -> bool:
+        return bool(self.gaze["sample"].all())
+
+    @property
+    def screen(self) -> Size | None:
+        """The commonest."""
+        return mode([*filter(None, self.screens)] or [None])
 
     @property
     def source(self) -> str:
@@ -58,7 +73,7 @@ def gaze_rows(
     recording: ArrayLike, start: Floats, end: Floats, x: ArrayLike, y: ArrayLike, **more: Any
 ) -> pd.DataFrame:
     timed = {"recording": recording, "start": start, "end": end}
-    return pd.DataFrame({**timed, "x": x, "y": y, "label": "", **more})
+    return pd.DataFrame({**timed, "x": x, "y": y, "label": "", "sample": False, **more})
 
 
 def whole_recordings(count: int, time: ArrayLike = -np.inf) -> pd.DataFrame:
@@ -66,11 +81,27 @@ def whole_recordings(count: int, time: ArrayLike = -np.inf) -> pd.DataFrame:
     return pd.DataFrame({"recording": np.arange(count), "time": time})
 
 
-def sample_ends(time: Floats, recording: Integers) -> Floats:
-    """A sample lasts until the next, or for the usual interval where the next is missing."""
+def sample_ends(time: Floats, recording: Integers, person: Integers | None = None) -> Floats:
+    """A sample lasts until the next, or for the usual interval where the next is missing.
+
+    That is its recording's, or its person's if the recording is too short to tell.
+    """
     step = np.where(np.diff(recording, append=-1) == 0, np.diff(time, append=np.nan), np.nan)
-    usual = np.median(step[step > 0]) if (step > 0).any() else 0.0
+    usual = median_within(step, recording, step > 0)
+    if person is not None and (few := np.bincount(recording, step > 0)[recording] < _ENOUGH).any():
+        usual = np.where(few, median_within(step, person, step > 0), usual)
+    usual = np.nan_to_num(usual)
     return time + np.where((step >= 0) & (step < _SKIPPED * usual), step, usual)
+
+
+def median_within(values: Floats, group: Integers, used: Booleans) -> Floats:
+    """For each row, the median of the used rows of its group, or NaN."""
+    return pd.Series(np.where(used, values, np.nan)).groupby(group).transform("median").to_numpy()
+
+
+def any_within(holds: Booleans, group: Integers) -> Booleans:
+    """For each row, whether it holds for any row of its group."""
+    return (np.bincount(group, holds) > 0)[group]
 
 
 def changes(*columns: ArrayLike) -> Booleans:
@@ -97,7 +128,7 @@ def numbers(table: Table, column: str) -> Floats:
 def key_columns(
     table: Table, mapping: ColumnMapping, keys: Sequence[str] = TRIAL_KEYS
 ) -> list[str]:
-    return [name for key in keys for name in mapping.spellings(key) if table.has(name)]
+    return [name for key in keys for name in map(table.key, mapping.names(key)) if table.has(name)]
 
 
 def only(table: Table, columns: Sequence[str], rows: Booleans) -> Table:
@@ -109,6 +140,11 @@ def picked(table: Table, rows: Integers) -> Table:
     names = pd.Series(np.array(table.row_names(), object)[rows])
     places = {name: Place(table.place(name).header, names) for name in map(str, table.cells)}
     return replace(table, cells=table.cells.iloc[rows].reset_index(drop=True), places=places)
+
+
+def written(label: str) -> str:
+    """A label as users see it."""
+    return label.replace(SEVERAL, " + ")
 
 
 def moments(recording: ArrayLike, time: ArrayLike) -> np.ndarray:

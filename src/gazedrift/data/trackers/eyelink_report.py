@@ -1,13 +1,19 @@
 """The fixation report of EyeLink's Data Viewer: one row per fixation, timed within its trial."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Floats, Integers
+from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.data.mapping.settings import ColumnMapping
-from gazedrift.data.table import Table, column_key
+from gazedrift.data.mapping.tables import may_keep
+from gazedrift.data.table import Table
 from gazedrift.data.trackers.export import (
+    SEVERAL,
     Export,
+    any_within,
     changes,
     gaze_rows,
     key_columns,
@@ -16,12 +22,16 @@ from gazedrift.data.trackers.export import (
     texts,
     whole_recordings,
 )
-from gazedrift.errors import InputError
+from gazedrift.errors import InputError, listed
 
 _START, _END, _DURATION = "current_fix_start", "current_fix_end", "current_fix_duration"
 _SUBJECT = ("recording_session_label", "data_file")
-_LABELS = ("current_fix_interest_area_label", "current_fix_interest_area_id")
-_PERIOD = ("ip_start_time", "trial_start_time")
+_AREA = "current_fix_interest_area"
+_LABELS = (f"{_AREA}_label", f"{_AREA}_id", f"{_AREA}s")
+_PERIOD_START, _TRIAL_START = "ip_start_time", "trial_start_time"
+_PERIOD_NAMES = ("ip_label", "ip_index")
+_UNDEFINED = ["UNDEFINED", "UNDEFINEDnull"]  # a variable that a trial never set
+_BOOT = 5000  # ms; no trial starts sooner after the tracker's own clock
 COLUMNS = (_START, _END, _DURATION)
 
 
@@ -35,6 +45,7 @@ def to_export(table: Table, mapping: ColumnMapping) -> Export:
             f"{table.source} is an EyeLink fixation report, but does not place its fixations in "
             "time. Export it again with CURRENT_FIX_START and CURRENT_FIX_DURATION."
         )
+    table = _without_undefined(table)
     start = table.numbers(_START)
     # CURRENT_FIX_END is the time of the last sample, so the duration is one sample longer.
     length = _DURATION if table.has(_DURATION) else _END
@@ -42,39 +53,86 @@ def to_export(table: Table, mapping: ColumnMapping) -> Export:
     table.require(~(end < start), length, "makes a negative duration.")
     table.require(np.isnan(start) == np.isnan(end), length, "leaves a fixation without its time.")
     named = [*key_columns(table, mapping), *filter(table.has, (*_SUBJECT, "trial_label"))]
-    opens = changes(*(texts(table, name) for name in ("trial_index", *named)))
-    if not table.has("trial_index") and not key_columns(table, mapping, ["trial"]):
-        opens[1:] |= ~(start[1:] > start[:-1])  # the clock restarts with each trial
+    trial = changes(*(texts(table, name) for name in ("trial_index", _TRIAL_START, *named)))
+    numbered = table.has("trial_index") or bool(key_columns(table, mapping, ["trial"]))
+    if not numbered and not table.has(_TRIAL_START):
+        trial[1:] |= ~(start[1:] > start[:-1])  # the clock restarts with each trial
+    opens = trial | changes(*(texts(table, name) for name in (*_PERIOD_NAMES, _PERIOD_START)))
     recording = np.cumsum(opens) - 1
     _require_one_clock(table, recording, start, end)
+    origin = _origin(table, mapping, end)
 
     label = next(filter(table.has, _LABELS), "")
-    if "gaze" in mapping.entries and not table.has(label := column_key(mapping.entries["gaze"])):
+    if "gaze" in mapping.entries and not table.has(label := table.key(mapping.entries["gaze"])):
         raise table.lacks(mapping.entries["gaze"], "for the mapping's key gaze")
     x, y = (numbers(table, f"current_fix_{axis}") for axis in "xy")
-    gaze = gaze_rows(recording, start, end, x, y, label=texts(table, label), row=table.cells.index)
+    more = {"label": _labels(table, label), "row": table.cells.index}
+    gaze = gaze_rows(recording, start - origin, end - origin, x, y, **more)
     if table.has("eye_used"):
         gaze = gaze.assign(eye=[eye.lower() for eye in texts(table, "eye_used")], part=recording)
 
     columns = only(table, _of_trials(table, mapping, recording), opens)
     onset, notes = np.zeros(opens.sum()), []
-    if table.has(*_PERIOD) and "stimulus_delay" not in mapping.entries:
-        onset = (table.numbers(_PERIOD[0]) - table.numbers(_PERIOD[1]))[opens]
+    if table.has(_PERIOD_START, _TRIAL_START) and "stimulus_delay" not in mapping.entries:
+        onset = (table.numbers(_PERIOD_START) - table.numbers(_TRIAL_START))[opens]
         notes.append("The stimulus is taken to appear at IP_START_TIME.")
-    elif "stimulus_delay" not in mapping.entries:
-        notes.append(
-            "The stimulus is taken to appear as each trial's recording starts. If it came later, "
-            "give stimulus_delay."
-        )
     return Export(
         "an EyeLink fixation report",
         gaze[~np.isnan(start)],
         columns,
         whole_recordings(len(onset), onset),
         trialwise=True,
+        start_assumed=not (onset > 0).any(),
         subject_columns=_SUBJECT,
         trial_columns=("trial_index",),
-        notes=tuple(notes),
+        notes=tuple(notes) if (onset > 0).any() else (),
+        doubt=_several_periods(columns, mapping, named, trial[opens]),
+    )
+
+
+def _without_undefined(table: Table) -> Table:
+    found = {name: table.cells[name].isin(_UNDEFINED) for name in map(str, table.cells)}
+    emptied = {name: table.cells[name].mask(rows) for name, rows in found.items() if rows.any()}
+    return replace(table, cells=table.cells.assign(**emptied))
+
+
+def _origin(table: Table, mapping: ColumnMapping, end: Floats) -> Floats:
+    """Zero, unless Data Viewer was set to give times on the tracker's own clock."""
+    began = np.nan_to_num(numbers(table, _TRIAL_START))
+    named = [*key_columns(table, mapping, ["subject"]), *filter(table.has, _SUBJECT)]
+    person = np.cumsum(changes(began * 0, *(texts(table, name) for name in named)))
+    absolute = any_within(began > _BOOT, person) & ~any_within(end < began, person)
+    return np.where(absolute, began, 0.0)
+
+
+def _labels(table: Table, column: str) -> np.ndarray:
+    if column != _LABELS[-1]:
+        return texts(table, column)
+    codes, lists = table.labels(column)  # of all the areas that a fixation is in, as in [ 1, 3]
+    return np.array([SEVERAL.join(re.findall(r"\d+", each)) for each in lists], object)[codes]
+
+
+def _several_periods(
+    columns: Table, mapping: ColumnMapping, named: list[str], opens_trial: Booleans
+) -> str:
+    """A report of several interest periods has each trial once for each. `keep` must choose."""
+    name = next(filter(columns.has, (*_PERIOD_NAMES, _PERIOD_START)), None)
+    if name is None:
+        return ""
+    rows = pd.DataFrame({key: texts(columns, key) for key in (*named, "trial_index", _TRIAL_START)})
+    if not any(map(columns.has, ("trial_index", _TRIAL_START, *mapping.spellings("trial")))):
+        rows["trial"] = np.cumsum(opens_trial)
+    kept = may_keep(columns, mapping)
+    rows, periods = rows[kept], pd.Series(texts(columns, name))[kept]
+    several = periods.groupby([rows[key] for key in rows]).transform("nunique") > 1
+    if not several.any():
+        return ""
+    found, header = periods[several].unique(), columns.headers[name]
+    advice = f'Keep the one in which the choice is made, as in keep = "{header} == {found[-1]!r}".'
+    return (
+        f"{columns.source} has several interest periods in one trial: its {header} is "
+        f"{listed(map(repr, found), most=6)}. "
+        f"{advice if name in _PERIOD_NAMES else 'Export it again with IP_LABEL, or one period.'}"
     )
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,18 +13,20 @@ from gazedrift.arrays import INSTANT, Floats, Integers, boundaries, owners
 from gazedrift.data.data import TRIAL_KEYS
 from gazedrift.data.mapping.arithmetic import Formula
 from gazedrift.data.mapping.columns import with_keys
-from gazedrift.data.mapping.joins import joined, stacked, trial_keys
+from gazedrift.data.mapping.joins import joined, stacked, told_apart, trial_keys
 from gazedrift.data.mapping.settings import OF_FIXATIONS, ColumnMapping
+from gazedrift.data.mapping.tables import may_keep, spare_rows
 from gazedrift.data.mapping.tracker_keys import TRACKER_KEYS
 from gazedrift.data.table import Place, Table, column_key
 from gazedrift.data.trackers.description import WINDOW_KEYS, require_usable
 from gazedrift.data.trackers.dwells import BRIDGE, MIN_DWELL, Repairs, dwells, one_eye
-from gazedrift.data.trackers.export import Export, moments
-from gazedrift.data.trackers.misorder import require_own_trials
+from gazedrift.data.trackers.export import Export, moments, picked
 from gazedrift.data.trackers.opening import FILE_NAME, FORMATS
-from gazedrift.data.trackers.pairing import paired, with_trial_numbers
-from gazedrift.data.trackers.regions import Placed, judged, labelled
-from gazedrift.data.trackers.windows import next_starts, windows
+from gazedrift.data.trackers.paired_trials import paired_trials
+from gazedrift.data.trackers.pairing import Pairing, paired, with_trial_numbers
+from gazedrift.data.trackers.regions import judged, labelled
+from gazedrift.data.trackers.verifying import verify
+from gazedrift.data.trackers.windows import next_starts, require_stimulus_at_start, windows
 from gazedrift.errors import InputError, counted, listed
 
 _SHORTEST = 30  # ms; a usual delay, or time between trials, that is less must be in seconds
@@ -37,7 +40,7 @@ class Tracked(NamedTuple):
     looks: pd.DataFrame
     windows: pd.DataFrame
     columns: Table  # a row for each window
-    placed: Placed
+    placed: pd.DataFrame  # some of the gaze, to judge the regions by
     repairs: Repairs
     notes: tuple[str, ...]
 
@@ -65,9 +68,10 @@ def tracked(export: Export, mapping: ColumnMapping) -> Tracked:
     found = found.assign(last_gaze=last.reindex(found["recording"], fill_value=np.inf).to_numpy())
     gaze = one_eye(export.gaze, entries.get("eye"), repairs)
     gaze, placed = labelled(export, gaze.sort_values(["recording", "start"]), mapping)
-    if export.sampled:
+    if (samples := gaze["sample"]).any():
         thresholds = entries.get("bridge", BRIDGE), entries.get("min_dwell", MIN_DWELL)
-        gaze = dwells(gaze, *thresholds, repairs)
+        gaze = pd.concat([gaze[~samples], dwells(gaze[samples], *thresholds, repairs)])
+        gaze = gaze.sort_values(["recording", "start"])
     notes = (*export.columns.notes, *export.notes)
     return Tracked(export.source, export.kind, gaze, found, columns, placed, repairs, notes)
 
@@ -91,17 +95,23 @@ def join(
         raise InputError(f"{source} has no labels for gaze_codes to translate. Draw regions.")
     if "regions" in entries:
         notes += judged([each.placed for each in exports], entries["regions"], source)
-    behaviour, rows, paired_notes = _behaviour(exports, trials, mapping)
+    behaviour, pairing = _behaviour(exports, trials, mapping)
+    rows = np.where(may_keep(behaviour, mapping), pairing.rows, -1)
     looks, found = _on_one_count(exports)
-    found = _timed(found.reindex(rows).reset_index(drop=True), behaviour, mapping)
-    if trials and "start_time" not in entries:
-        require_own_trials(found, behaviour, mapping, unit)
+    found = _timed(found, rows, behaviour, mapping)
     repairs: Repairs = sum((each.repairs for each in exports), Counter())
     repairs["With no start to time them from, so without gaze", "trial"] += int(
         (rows >= 0).sum() - len(found)
     )
-    fixations = _fixations(source, looks, found, behaviour, 1000 if unit == "s" else 1, repairs)
-    notes += paired_notes
+    looks = _in_windows(source, looks, found, repairs)
+    both_sides = paired_trials(found, looks, behaviour, mapping, unit)
+    notes += pairing.notes
+    if trials and entries.get("pairing") != "trust":
+        notes += verify(*both_sides, behaviour, pairing)
+    if found["assumed"].any() and "stimulus_delay" not in entries:
+        notes += require_stimulus_at_start(*both_sides, source)
+    names = listed((Path(each.source).name for each in exports), most=3)
+    fixations = _fixations(names, looks, found, behaviour, 1000 if unit == "s" else 1)
     notes += [f"{what}: {counted(count, noun)}." for (what, noun), count in (+repairs).items()]
 
     done = (*TRACKER_KEYS, *TRIAL_KEYS, "gaze")
@@ -134,21 +144,41 @@ def _understood(exports: list[Tracked], entries: dict[str, Any]) -> dict[str, st
 
 def _behaviour(
     exports: list[Tracked], trials: list[Table], mapping: ColumnMapping
-) -> tuple[Table, Integers, list[str]]:
-    """A row per trial with the export's columns too, each row's window or -1, and notes."""
+) -> tuple[Table, Pairing]:
+    """A row per trial with the export's columns too, and each row's window."""
     own = stacked([each.columns for each in exports])
-    if not trials:
+    if trials:
+        behaviour, pairing = _with_partners(own, trials, mapping)
+    else:
         _require_own_names(exports)
-        return with_trial_numbers(own), np.arange(len(own.cells)), []
+        rows = np.arange(len(own.cells))
+        behaviour, pairing = with_trial_numbers(own), Pairing(rows, "number", rows >= 0, "", [])
+    if not may_keep(behaviour, mapping).any():
+        raise InputError(f"In the mapping, keep = {mapping.entries['keep']!r} leaves no row.")
+    needed = ~spare_rows(behaviour, mapping)
+    pairing = pairing._replace(rows=pairing.rows[needed], certain=pairing.certain[needed])
+    return behaviour.take(needed), pairing
+
+
+def _with_partners(
+    own: Table, trials: list[Table], mapping: ColumnMapping
+) -> tuple[Table, Pairing]:
     keys = ("subject", "trial", "block")
     needed = 2 if "trial" in mapping.entries and mapping.entries.get("pair_by") != "order" else 1
     behaviour = stacked([with_keys(table, mapping, keys, needed) for table in trials])
     if "block" in mapping.entries and not behaviour.has("block"):
         raise behaviour.lacks(mapping.spellings("block")[0], "for the mapping's key block")
-    rows, notes = paired(own, behaviour, mapping)
-    behaviour = with_trial_numbers(behaviour)
+    pairing = paired(own, behaviour, mapping)
+    if not behaviour.has("trial"):  # instructions take no number
+        counts = (pairing.rows >= 0) | may_keep(behaviour, mapping)
+        pairing = pairing._replace(rows=pairing.rows[counts], certain=pairing.certain[counts])
+        behaviour = with_trial_numbers(behaviour.take(counts))
+    rows = np.where(pairing.rows >= 0, np.arange(len(pairing.rows)), -1)
+    own = replace(picked(own, np.maximum(pairing.rows, 0)), notes=())
+    if mapping.entries.get("pairing") != "trust":
+        own, behaviour = told_apart(own, behaviour, rows, (), mapping.names("rt")[0])
     both = joined(behaviour, own, rows, {*map(str, behaviour.cells), *TRIAL_KEYS})
-    return replace(both, source=behaviour.source), rows, notes
+    return replace(both, source=behaviour.source), pairing
 
 
 def _require_own_names(exports: list[Tracked]) -> None:
@@ -175,9 +205,12 @@ def _on_one_count(exports: list[Tracked]) -> tuple[pd.DataFrame, pd.DataFrame]:
     return pd.concat(looks, ignore_index=True), pd.concat(found, ignore_index=True)
 
 
-def _timed(found: pd.DataFrame, behaviour: Table, mapping: ColumnMapping) -> pd.DataFrame:
-    """Start each trial at its stimulus. One that has no start is left without gaze."""
-    entries = mapping.entries
+def _timed(
+    found: pd.DataFrame, rows: Integers, behaviour: Table, mapping: ColumnMapping
+) -> pd.DataFrame:
+    """The windows that have behaviour and a start, indexed by its position, from the stimulus."""
+    entries, behaviour = mapping.entries, behaviour.take(rows >= 0)
+    found = found.iloc[rows[rows >= 0]].set_axis(np.flatnonzero(rows >= 0))
 
     def require_ms(key: str, times: Floats) -> None:
         times = np.abs(times[np.isfinite(times) & (times != 0)])
@@ -197,17 +230,13 @@ def _timed(found: pd.DataFrame, behaviour: Table, mapping: ColumnMapping) -> pd.
         delay = Formula(behaviour, "stimulus_delay", entries["stimulus_delay"]).numbers()
         require_ms("stimulus_delay", delay)
         found = found.assign(start=found["start"] + delay)
-    return found.dropna()
+    found = found.dropna()
+    return found.iloc[np.argsort(rows[found.index], kind="stable")]  # as the tracker ran them
 
 
-def _fixations(
-    source: str,
-    looks: pd.DataFrame,
-    found: pd.DataFrame,
-    behaviour: Table,
-    per_unit: int,
-    repairs: Repairs,
-) -> Table:
+def _in_windows(
+    source: str, looks: pd.DataFrame, found: pd.DataFrame, repairs: Repairs
+) -> pd.DataFrame:
     """The looks that fall in each window, timed from its stimulus. One may fall in two."""
     start, end = found["start"].to_numpy(), found["end"].to_numpy()
     reached = looks["end"].groupby(looks["recording"]).cummax()
@@ -229,16 +258,23 @@ def _fixations(
     begin, until = inside["start"].to_numpy(), np.minimum(inside["end"].to_numpy(), end[window])
     cut = (until < inside["end"].to_numpy() - INSTANT) & (inside["label"] != "").to_numpy()
     repairs["Clipped to the end of the tracker's trial", "fixation"] += int(cut.sum())
+    timed = {"onset": (begin - start[window]).round(6), "duration": (until - begin).round(6)}
+    return inside[["label", "place"]].reset_index(drop=True).assign(trial=window, **timed)
 
-    keys = behaviour.cells[trial_keys(behaviour)].iloc[found.index[window]]
-    cells = keys.reset_index(drop=True).assign(
-        gaze=inside["label"].to_numpy(),
-        onset=(begin - start[window]).round(6) / per_unit,
-        duration=(until - begin).round(6) / per_unit,
+
+def _fixations(
+    source: str, looks: pd.DataFrame, found: pd.DataFrame, behaviour: Table, per_unit: int
+) -> Table:
+    """In the order of the behaviour's rows."""
+    looks = looks.assign(row=found.index[looks["trial"]]).sort_values("row", kind="stable")
+    looks = looks.reset_index(drop=True)
+    keys = behaviour.cells[trial_keys(behaviour)].iloc[looks["row"]].reset_index(drop=True)
+    cells = keys.assign(
+        gaze=looks["label"], onset=looks["onset"] / per_unit, duration=looks["duration"] / per_unit
     )
     headers = {str(name): str(name) for name in cells}
-    where = inside["place"].reset_index(drop=True)
-    return Table(source, cells, headers, None, {name: Place(name, where) for name in headers})
+    places = {name: Place(name, looks["place"]) for name in headers}
+    return Table(source, cells, headers, None, places)
 
 
 def _span(times: pd.Series) -> str:

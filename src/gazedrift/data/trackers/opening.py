@@ -8,15 +8,22 @@ from typing import Literal
 
 import pandas as pd
 
-from gazedrift.data.contents import open_text
+from gazedrift.data.contents import decoded, open_bytes
 from gazedrift.data.files import Source, open_table
 from gazedrift.data.mapping.columns import with_keys
 from gazedrift.data.mapping.settings import ColumnMapping
 from gazedrift.data.mapping.tracker_keys import TRACKER_KEYS
 from gazedrift.data.table import Table
-from gazedrift.data.trackers import eyelink_asc, eyelink_report, gazepoint, tobii, webgazer
+from gazedrift.data.trackers import (
+    eyelink_asc,
+    eyelink_report,
+    gazepoint,
+    jspsych_files,
+    tobii,
+    webgazer,
+)
 from gazedrift.data.trackers.description import starter
-from gazedrift.data.trackers.export import Export, texts
+from gazedrift.data.trackers.export import Export, texts, written
 from gazedrift.errors import InputError
 
 _TABULAR = (eyelink_report, tobii, gazepoint, webgazer)
@@ -27,7 +34,7 @@ FORMATS = (
 FILE_NAME = "the file's name"
 _COLUMNS = {column for module in _TABULAR for column in module.COLUMNS}
 _ENDINGS = r"(?i)(_all_gaze|_fixations| data export)?(\.\w+)?(\.gz)?$"
-_HEAD = 20_000  # bytes, which hold the first line
+_HEAD = 20_000  # bytes, which hold the header
 
 
 def read_tracker(source: Source, what: Literal["gaze", "messages"] = "gaze") -> pd.DataFrame:
@@ -47,8 +54,10 @@ def read_tracker(source: Source, what: Literal["gaze", "messages"] = "gaze") -> 
     found = export.messages
     if what == "gaze":
         found = export.gaze.assign(duration=export.gaze["end"] - export.gaze["start"])
+        found = found.assign(label=found["label"].map({x: written(x) for x in set(found["label"])}))
         found = found.filter(["recording", "start", "duration", "x", "y", "label", "eye"])
-    subjects = texts(export.columns, "subject")[~export.since["recording"].duplicated()]
+    named = pd.Series(texts(export.columns, "subject")).replace("", None)
+    subjects = named.groupby(export.since["recording"]).first().fillna("").to_numpy()
     found = found.assign(subject=subjects[found["recording"]], recording=found["recording"] + 1)
     found = found[["subject", *found.columns[:-1]]].reset_index(drop=True)
     found.attrs = {"format": export.kind, "screen": export.screen, "samples": export.sampled}
@@ -70,11 +79,13 @@ def open_source(
     """An export, or else the table, whose header is the line with most `recognised` names."""
     table = None
     if not isinstance(source, pd.DataFrame) and _is_free_text(path := Path(source).expanduser()):
-        text = open_text(path)
-        if eyelink_asc.recognises(text):
+        raw = open_bytes(path)
+        is_asc = re.search(eyelink_asc.MARK.encode(), raw)
+        text = eyelink_asc.decoded(raw) if is_asc else decoded(raw, path)
+        if re.search(eyelink_asc.MARK, text):
             return _named(eyelink_asc.to_export(str(path), text), source, mapping)
         if re.search(f"(?i){webgazer.DATA}", text):
-            table = webgazer.to_table(str(path), text)
+            table = jspsych_files.to_table(str(path), text)
     if table is None:
         # With keys for a tracker, its sheet of a workbook comes before that of the behaviour.
         weight = 1 if mapping.entries.keys().isdisjoint(TRACKER_KEYS) else 100
@@ -95,11 +106,12 @@ def _is_free_text(path: Path) -> bool:
         return True
     try:
         with path.open("rb") as file:
-            head = file.readline(_HEAD)
+            head = file.read(_HEAD).replace(b"\0", b"").lower()
     except OSError:
         return False
-    of_jspsych = path.suffix.lower() == ".csv" and webgazer.DATA.encode() in head.lower()
-    return of_jspsych or head.startswith((b"** CONVERTED", b"[{"))
+    of_jspsych = path.suffix.lower() in (".csv", ".txt") and b'"trial_type"' in head
+    of_jspsych |= path.suffix.lower() == ".csv" and webgazer.DATA.encode() in head
+    return of_jspsych or re.match(rb'[^!-~]*(\*\* converted|\[\s*\{|\{\s*")', head) is not None
 
 
 def _is_mapped_by_hand(table: Table, mapping: ColumnMapping) -> bool:
@@ -132,4 +144,4 @@ def _named(export: Export, source: Source, mapping: ColumnMapping) -> Export:
             columns = columns.derived(key, part, "file_name")
     elif not columns.has("subject"):
         columns = columns.derived("subject", re.sub(_ENDINGS, "", name) or "1", FILE_NAME)
-    return replace(export, columns=columns.renamed({}, drop=[" file"]))
+    return replace(export, columns=columns.renamed({}, drop=[" file", eyelink_asc.EDF_NAME]))

@@ -1,8 +1,6 @@
 """Decides which region each fixation or sample is on, and notices regions that are misplaced."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,27 +10,25 @@ from gazedrift.data.mapping.settings import ColumnMapping
 from gazedrift.data.mapping.shapes import Shape
 from gazedrift.data.table import column_key
 from gazedrift.data.trackers.description import gaze_range
-from gazedrift.data.trackers.export import SEVERAL, Export, hit_labels
+from gazedrift.data.trackers.export import SEVERAL, Export, Size, changes, hit_labels, written
 from gazedrift.errors import InputError, listed
 
 _HARDLY, _FEW, _PLAUSIBLE = 0.02, 0.15, 0.3  # shares of gaze time in the regions
+_TELLING = 30  # looks, to say that a region is hardly looked at
 _JUDGED = 20_000  # rows of each file, evenly spread
-
-
-class Placed(NamedTuple):
-    """Enough of a file's gaze to judge the regions by."""
-
-    gaze: pd.DataFrame
-    screen: tuple[float, float] | None  # in the units of the gaze
 
 
 def labelled(
     export: Export, gaze: pd.DataFrame, mapping: ColumnMapping
-) -> tuple[pd.DataFrame, Placed]:
-    """Give each row the one label that the mapping's codes will turn into an option."""
-    screen = mapping.entries.get("screen", export.screen)
-    if export.fractions and screen:
-        gaze = gaze.assign(x=gaze["x"] * screen[0], y=gaze["y"] * screen[1])
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Give each row the one label that the mapping's codes will turn into an option.
+
+    The second table has enough of the gaze to judge the regions by, with the width and height of
+    its screen in the same units.
+    """
+    given = mapping.entries.get("screen")
+    if export.fractions and given:
+        gaze = gaze.assign(x=gaze["x"] * given[0], y=gaze["y"] * given[1])
     if regions := mapping.entries.get("regions"):
         x, y = gaze["x"].to_numpy(), gaze["y"].to_numpy()
         hits = [(name, shape.contains(x, y)) for name, shape in regions.items()]
@@ -41,13 +37,18 @@ def labelled(
         codes = mapping.codes("gaze") or {}
         single = {label: _single(export, label, codes) for label in gaze["label"].unique()}
         gaze = gaze.assign(label=gaze["label"].map(single))
-    some = gaze.iloc[:: 1 + len(gaze) // _JUDGED].dropna(subset=["x", "y"]).copy()
-    return gaze, Placed(some, screen or ((1, 1) if export.fractions else None))
+    some = gaze.iloc[:: 1 + len(gaze) // _JUDGED].dropna(subset=["x", "y"])
+    usual = given or ((1, 1) if export.fractions else (0, 0))
+    sizes = np.array([each or usual for each in (*export.screens, None)], float)
+    width, height = sizes[np.minimum(some["recording"].to_numpy(int), len(export.screens))].T
+    return gaze, some.assign(width=width, height=height)
 
 
 def _single(export: Export, label: str, codes: Mapping[str, str]) -> str:
     """Of areas hit at once, only one may stand for an option. The rest may be backgrounds."""
-    names = [label] if column_key(label) in codes else label.split(SEVERAL)
+    if column_key(written(label)) in codes:
+        return written(label)
+    names = _areas(label, export.separator, codes)
     meant = {codes.get(column_key(name), codes.get("other", name)): name for name in names}
     meant.pop("", None)
     if len(meant) > 1:
@@ -58,12 +59,59 @@ def _single(export: Export, label: str, codes: Mapping[str, str]) -> str:
     return next(iter(meant.values()), "")
 
 
-def judged(placed: Sequence[Placed], regions: Mapping[str, Shape], source: str) -> list[str]:
+def _areas(label: str, separator: str, codes: Mapping[str, str]) -> list[str]:
+    """The areas in a label. Gazepoint's separator may also be in names, which the codes show."""
+    parts, names = label.split(separator), []
+    if separator == SEVERAL:
+        return parts
+    while parts:
+        joined = (separator.join(parts[:count]) for count in range(len(parts), 0, -1))
+        names.append(next((name for name in joined if column_key(name) in codes), parts[0]))
+        parts = parts[1 + names[-1].count(separator) :]
+    return names if any(column_key(name) in codes for name in names) else [label]
+
+
+def judged(placed: Sequence[pd.DataFrame], regions: Mapping[str, Shape], source: str) -> list[str]:
     """Refuse regions that hardly any gaze is in, with the likely cause, or give notes on them."""
-    gaze = pd.concat([each.gaze for each in placed])
+    gaze = pd.concat(placed, ignore_index=True)
+    gaze = gaze[gaze["end"] > gaze["start"]]
+    if gaze.empty:
+        raise InputError(
+            f"{source} has no positions of gaze, which regions need. Export x and y, in pixels or "
+            "as shares of the screen, and not for each eye alone."
+        )
+    notes = []
+    screens = gaze.groupby(["width", "height"])
+    for _, seen in screens:
+        width, height = seen[["width", "height"]].iloc[0]
+        screen = (width, height) if width else None
+        if screens.ngroups > 1 and screen:
+            _require_screen_fits(seen, gaze, screen, source)
+        notes += _judged_on(screen, seen, regions, source)
+    return notes
+
+
+def _require_screen_fits(seen: pd.DataFrame, gaze: pd.DataFrame, screen: Size, source: str) -> None:
+    """Regions in pixels are drawn for one size of screen. They may or may not suit another."""
+
+    def shares(rows: pd.DataFrame) -> "pd.Series[float]":
+        time = (rows["end"] - rows["start"]).groupby(rows["label"]).sum()
+        return (time / time.sum()).drop("", errors="ignore")
+
+    own, others = shares(seen), shares(gaze.drop(seen.index))
+    telling = changes(seen["label"]).sum() >= _TELLING
+    if telling and (own.reindex(others.index, fill_value=0) < others / 3).any():
+        raise InputError(
+            f"{source}: the screens differ in size, and on that of {screen[0]:g} by {screen[1]:g} "
+            f"pixels some regions get little gaze. Most is at {gaze_range(seen)}. Draw regions "
+            "that suit every screen, or read each size with its own mapping."
+        )
+
+
+def _judged_on(
+    screen: Size | None, gaze: pd.DataFrame, regions: Mapping[str, Shape], source: str
+) -> list[str]:
     time = (gaze["end"] - gaze["start"]).to_numpy()
-    if not time.sum() > 0:
-        raise InputError(f"{source} has no positions of gaze, which regions need.")
     x, y = gaze["x"].to_numpy(), gaze["y"].to_numpy()
 
     def share(x: Floats, y: Floats) -> float:
@@ -74,7 +122,6 @@ def judged(placed: Sequence[Placed], regions: Mapping[str, Shape], source: str) 
     unseen = [name for name in regions if not (gaze["label"] == name).any()]
     if found >= _FEW and not unseen:
         return []
-    screen = Counter(each.screen for each in placed).most_common(1)[0][0]
     slips = {advice: share(*moved) for advice, moved in _slips(x, y, screen).items()}
     best = max(slips, key=lambda advice: slips[advice], default="")
     explained = bool(best) and slips[best] > max(_PLAUSIBLE, (1.4 if unseen else 4) * found)
@@ -93,18 +140,13 @@ def judged(placed: Sequence[Placed], regions: Mapping[str, Shape], source: str) 
     else:
         advice = "Check that they count from the top left of the screen, with y downwards."
     empty = f", and none in {listed(map(repr, unseen), 'or')}" if unseen else ""
-    said = (
-        f"{source}: {found:.0%} of the gaze is in a region{empty}. Most is at {gaze_range(gaze)}. "
-        f"{advice}"
-    )
+    said = f"{found:.0%} of the gaze is in a region{empty}. Most is at {gaze_range(gaze)}. {advice}"
     if found < _HARDLY or explained or off_screen:
-        raise InputError(said)
+        raise InputError(f"{source}: {said}")
     return [said]
 
 
-def _slips(
-    x: Floats, y: Floats, screen: tuple[float, float] | None
-) -> dict[str, tuple[Floats, Floats]]:
+def _slips(x: Floats, y: Floats, screen: Size | None) -> dict[str, tuple[Floats, Floats]]:
     """The gaze in the coordinates that the regions may have been drawn in."""
     if screen is None:
         return {}

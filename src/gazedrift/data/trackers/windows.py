@@ -10,6 +10,10 @@ from gazedrift.data.trackers.dwells import Repairs
 from gazedrift.data.trackers.export import Export, changes, moments, picked
 from gazedrift.errors import InputError, listed
 
+_FRAME = 20  # ms
+_LATE = 450  # ms; the usual first look at an option comes sooner after the stimulus
+_SOON = 150  # ms after the response, by when a recording that ends with it has ended
+
 
 def windows(export: Export, mapping: ColumnMapping, repairs: Repairs) -> tuple[pd.DataFrame, Table]:
     """The recording, start and end of each trial, and the export's columns for it.
@@ -27,13 +31,17 @@ def windows(export: Export, mapping: ColumnMapping, repairs: Repairs) -> tuple[p
     if export.trialwise or "start_time" in entries:
         first = np.flatnonzero(changes(export.since["recording"]))
         found = export.since.iloc[first].rename(columns={"time": "start"})
-        return found.assign(end=np.inf), picked(export.columns, first)
+        return found.assign(end=np.inf, assumed=export.start_assumed), picked(export.columns, first)
 
     key = "start_message" if "start_message" in entries else "trial_message"
     starts = _matching(export, mapping, key).assign(found=True)
     if not mapping.tables("trials"):
         starts = _one_for_each_trial(export, starts, key)
     recording, start = starts["recording"].to_numpy(), starts["time"].to_numpy()
+    # These mark a trial or its recording, which need not begin with the stimulus.
+    assumed = starts["text"].astype(str).str.match("TRIALID|START$").to_numpy(bool)
+    if assumed.any() and "stimulus_delay" not in entries:
+        _require_recorded(export, moments(recording, start)[assumed], key)
     at = moments(recording, start)
     end = next_starts(recording, start)
     if "end_message" in entries:
@@ -58,7 +66,39 @@ def windows(export: Export, mapping: ColumnMapping, repairs: Repairs) -> tuple[p
         number = numbers["number"].to_numpy()[latest]
         columns = columns.derived("trial", number, entries["trial_message"].pattern)
     start = np.where(starts["found"], start, np.nan)
-    return pd.DataFrame({"recording": recording, "start": start, "end": end}), columns
+    found = pd.DataFrame({"recording": recording, "start": start, "end": end, "assumed": assumed})
+    return found, columns
+
+
+def _require_recorded(export: Export, at: np.ndarray, key: str) -> None:
+    """EyeLink's TRIALID is meant to be sent before recording starts, and so before the stimulus."""
+    marks = export.messages[export.messages["text"].isin(["START", "END"])]
+    following = np.searchsorted(moments(marks["recording"], marks["time"]), at)
+    known = following < len(marks)
+    marks = marks.iloc[following[known]]
+    wait = np.where(marks["text"] == "START", marks["time"] - at.imag[known], 0)
+    if len(wait) and np.median(wait) > _FRAME:
+        raise InputError(
+            f"{export.source}: {key} comes {np.median(wait):,.0f} ms before the recording starts, "
+            "so it cannot mark the stimulus. Give the start_message that does, or "
+            f"stimulus_delay. {commonest_messages(export)}"
+        )
+
+
+def require_stimulus_at_start(trials: pd.DataFrame, looks: pd.DataFrame, source: str) -> list[str]:
+    """Ask for the delay, where nothing has stated it and the data suggest one."""
+    spare = (trials["last_option"] - trials["rt"]).median()
+    first = looks.groupby("trial")["onset"].min().median()
+    if spare > _SOON and first > _LATE:
+        raise InputError(
+            f"In {source}, the stimulus seems to appear after each trial starts: options are "
+            f"first looked at after {first:,.0f} ms, and until {spare:,.0f} ms after the response "
+            "time. Give the ms from the start to the stimulus as stimulus_delay, which may be 0."
+        )
+    return [
+        "The stimulus is taken to appear as each trial starts. If it came later, give "
+        "stimulus_delay."
+    ]
 
 
 def _one_for_each_trial(export: Export, starts: pd.DataFrame, key: str) -> pd.DataFrame:
@@ -90,7 +130,7 @@ def _matching(export: Export, mapping: ColumnMapping, key: str) -> pd.DataFrame:
     if not any(found):
         raise InputError(
             f"{export.source} has no message that begins like {key} = '{pattern.pattern}'. "
-            f"{commonest_messages(export)}"
+            f"{' '.join((commonest_messages(export), *export.notes))}"
         )
     numbers = [match[min(pattern.groups, 1)] for match in found if match]
     return export.messages[[bool(match) for match in found]].assign(number=numbers)
