@@ -28,8 +28,8 @@ def looks(data):
 WHOLE = [("a", 0, 1000)]
 
 
-def test_a_merged_blank_is_gaze_also_where_blanks_are_noise():
-    model, params = gd.ADDM(blanks="noise"), {"d": 5e-4, "sigma": 0.02, "theta": 1}
+def test_a_merged_blank_is_gaze_unless_blanks_are_noise():
+    params = {"d": 5e-4, "sigma": 0.02, "theta": 1}
     given = table(rows(1, 1, [("a", 0, 300), ("a", 400, 600)], values=(4, 1)))
     # With theta = 1 and gaze throughout, it is a plain diffusion between two bounds.
     drift, variance, t = 3 * params["d"], params["sigma"] ** 2, 1000
@@ -37,10 +37,9 @@ def test_a_merged_blank_is_gaze_also_where_blanks_are_noise():
     driftless = (images * np.exp(-(images**2) / (2 * variance * t))).sum()
     tilt = np.exp((drift - drift**2 * t / 2) / variance)
     density = tilt * driftless / np.sqrt(2 * np.pi * variance * t**3)
-    assert gd.loglik(model, gd.read(given), params) == pytest.approx(np.log(density))
-    assert gd.loglik(model, gd.read(given, merged_blank=0), params) != pytest.approx(
-        np.log(density)
-    )
+    assert gd.loglik(gd.ADDM(), gd.read(given), params) == pytest.approx(np.log(density))
+    noisy = gd.loglik(gd.ADDM(blanks="noise"), gd.read(given), params)
+    assert noisy != pytest.approx(np.log(density))
 
 
 def test_the_merged_blank_is_adjustable():

@@ -7,16 +7,19 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import INSTANT, Booleans, Floats, Integers
+from gazedrift.data.absorbed import ABSORBED, Absorbed, absorbed_in
 from gazedrift.data.data import VALUE, Data, value_columns
 from gazedrift.data.deadlines import censor
+from gazedrift.data.namesakes import namesakes
 from gazedrift.data.recording import pop_seed
+from gazedrift.data.repairs import Repair, repaired, tally
 from gazedrift.data.runs import differs
 from gazedrift.data.screening import NO_FIXATION, NO_GAZE, screen
 from gazedrift.data.shares import SHARES_ONLY
 from gazedrift.data.study import Study
 from gazedrift.data.thresholds import Thresholds
 from gazedrift.data.time_units import has_blanks
-from gazedrift.errors import InputError, counted, listed
+from gazedrift.errors import InputError, listed
 
 _DEFAULTS = Thresholds()
 
@@ -28,16 +31,20 @@ class Looks(NamedTuple):
     begin: Floats
     end: Floats
     duration: Floats
-    notes: list[str]
+    absorbed: Absorbed
+    repairs: list[Repair]
+
+    @property
+    def notes(self) -> list[str]:
+        return [repair.note for repair in self.repairs]
 
 
 def clean(study: Study, limits: Thresholds) -> Data:
     if limits.min_fixation and SHARES_ONLY in study.rows:
         raise InputError(f"{study.source} has gaze shares, so min_fixation cannot apply.")
     owner = study.owner
-    opens = np.diff(owner, prepend=-1) != 0
-    opening = np.flatnonzero(opens)
-    rows, censored, notes = censor(study.rows, opens)
+    opening = np.flatnonzero(np.diff(owner, prepend=-1))
+    rows, censored, repairs = censor(study.rows, owner)
     own_opening = opening[owner]
     per_fixation = [column for column in rows if _varies(rows, str(column), own_opening)]
     trials = rows.drop(columns=per_fixation).iloc[opening].reset_index(drop=True)
@@ -45,7 +52,8 @@ def clean(study: Study, limits: Thresholds) -> Data:
 
     gaze = rows["gaze"].cat.codes.to_numpy()
     absent = (gaze >= 0) & ~offered[owner, gaze]
-    notes += _noted(absent, "On an option that was not offered, so counted as time on none")
+    what = "On an option that was not offered, so counted as time on none"
+    repairs += _counted(what, owner[absent])
     found = looks(rows, owner, _regions(rows, np.where(absent, -1, gaze)), limits)
     fixations = rows.iloc[found.row][[*study.keys, *per_fixation]].assign(duration=found.duration)
     if "onset" in rows:
@@ -54,16 +62,20 @@ def clean(study: Study, limits: Thresholds) -> Data:
         follows = np.diff(owner[found.row], prepend=-1) == 0
         blank = found.begin - np.where(follows, np.roll(found.end, 1), 0)
         fixations["blank"] = np.where(blank > INSTANT, blank.round(6), 0.0)
+    if len(found.absorbed.fixation) or ABSORBED in rows:
+        fixations[ABSORBED] = found.absorbed.as_column(len(fixations))
 
     gaps = limits if "onset" in rows else replace(limits, max_gap=np.inf)
     reason = _reasons(trials, offered, censored, owner[found.row], found, gaps)
     kept = reason == ""
     seen = np.bincount(owner[found.row], found.duration, len(trials))
-    if (sparse := kept & censored & (seen < trials["rt"].to_numpy() / 2)).any():
-        notes.append(
-            "Censored with gaze for under half of the time allowed, so known to be undecided "
-            f"only for that long: {counted(int(sparse.sum()), 'trial')}."
-        )
+    repairs += repaired(
+        "Censored with gaze for under half of the time allowed, so known to be undecided only for "
+        "that long",
+        "trial",
+        np.flatnonzero(kept & censored & (seen < trials["rt"].to_numpy() / 2)),
+    )
+    repairs += found.repairs
     if not kept.any():
         said = f"{study.source} has no usable trial: {listed(np.unique(reason))}."
         if any(f"{NO_GAZE} start" in each for each in set(reason)):
@@ -76,10 +88,15 @@ def clean(study: Study, limits: Thresholds) -> Data:
         _tidy(trials[kept]),
         _tidy(fixations[kept[owner[found.row]]]),
         _tidy(trials.loc[~kept, study.keys].assign(reason=reason[~kept])),
-        (*study.notes, *notes, *found.notes),
+        (*study.notes, *namesakes(study.source, trials, study.keys), *(r.note for r in repairs)),
         seed,
     )
-    return screen(data, limits)
+    screened = screen(data, limits)
+    gone = np.flatnonzero(~trials["subject"].isin(screened.trials["subject"]))
+    added = (note for note in screened.notes[len(data.notes) :] if note.startswith("Excluded"))
+    repairs += [Repair(note, "", gone) for note in added]
+    screened.repairs = tally(trials[study.keys], repairs)
+    return screened
 
 
 def looks(
@@ -87,29 +104,42 @@ def looks(
 ) -> Looks:
     """Clip and merge rows with rt, duration and perhaps onset. A `gaze` of -1 is on nothing."""
     given = rows["duration"].fillna(0).to_numpy()
-    notes = _noted((gaze >= 0) & (given <= INSTANT), "Of zero length, so dropped")
+    repairs = _counted("Of zero length, so dropped", owner[(gaze >= 0) & (given <= INSTANT)])
     at = np.flatnonzero((gaze >= 0) & (given > INSTANT))
-    onset = _onsets(rows, owner, given)[at]
+    onsets = _onsets(rows, owner, given)
+    onset = onsets[at]
     begin, end = _clip(onset, onset + given[at], owner[at], gaze[at], rows["rt"].to_numpy()[at])
     changed, inside = end - begin < given[at] - INSTANT, end - begin > INSTANT
-    notes += _noted(changed & inside, "Clipped to the stimulus, the response or the next fixation")
-    notes += _noted(~inside, "Outside the trial or inside another fixation, so dropped")
+    for what, which in (
+        ("Clipped to the stimulus, the response or the next fixation", changed & inside),
+        ("Outside the trial or inside another fixation, so dropped", ~inside),
+    ):
+        repairs += _counted(what, owner[at[which]])
     duration = np.where(changed, end - begin, given[at])[inside]  # the difference would round
     at, begin, end = at[inside], begin[inside], end[inside]
     if shortest := limits.min_fixation:
         # Pieces that touch, as from two eyes, are one fixation.
         whole = np.cumsum(_merged(owner[at], gaze[at], begin, end, 0)) - 1
         long = np.bincount(whole, duration)[whole] >= shortest - INSTANT
-        notes += _noted(~long, f"Shorter than {shortest:g} ms, so counted as time on no option")
+        what = f"Shorter than {shortest:g} ms, so counted as time on no option"
+        repairs += _counted(what, owner[at[~long]])
         at, begin, end, duration = at[long], begin[long], end[long], duration[long]
 
     first = _merged(owner[at], gaze[at], begin, end, limits.merged_blank)
-    notes += _noted(~first, "Merged with the previous one, on the same option")
-    if first.all():
-        return Looks(at, begin, end, duration.astype(float, copy=False), notes)
-    blank = np.where(first, 0, begin - np.roll(end, 1))
-    duration = np.bincount(np.cumsum(first) - 1, duration + blank.round(9)).astype(float)
-    return Looks(at[first], begin[first], end[np.roll(first, -1)], duration, notes)
+    repairs += _counted("Merged with the previous one, on the same option", owner[at[~first]])
+    look, later = np.cumsum(first) - 1, np.flatnonzero(~first)
+    blanks = [(look[later], end[later - 1], begin[later])]
+    if ABSORBED in rows:  # these are fixations that an earlier reading merged
+        earlier = absorbed_in(rows[ABSORBED].iloc[at])
+        began = onsets[at[earlier.fixation]]
+        blanks.append((look[earlier.fixation], began + earlier.begin, began + earlier.end))
+    if len(later):
+        blank = np.where(first, 0, begin - np.roll(end, 1))
+        duration = np.bincount(look, duration + blank.round(9))
+        at, begin, end = at[first], begin[first], end[np.roll(first, -1)]
+    look, since, until = map(np.concatenate, zip(*blanks, strict=True))
+    absorbed = Absorbed(look, since - begin[look], until - begin[look]).within(duration)
+    return Looks(at, begin, end, duration.astype(float, copy=False), absorbed, repairs)
 
 
 def _regions(rows: pd.DataFrame, gaze: Integers) -> Integers:
@@ -120,12 +150,13 @@ def _regions(rows: pd.DataFrame, gaze: Integers) -> Integers:
     return np.where(gaze < 0, -1, gaze.astype(np.int64) * len(names) + attribute)
 
 
-def _noted(affected: Booleans, what: str) -> list[str]:
-    return [f"{what}: {counted(int(affected.sum()), 'fixation')}."] if affected.any() else []
+def _counted(what: str, owner: Integers) -> list[Repair]:
+    """`owner` has the trial of each fixation that this was done to."""
+    return repaired(what, "fixation", owner)
 
 
 def _varies(rows: pd.DataFrame, column: str, opening: Integers) -> bool:
-    if column in ("gaze", "duration", "onset", "attribute") or (
+    if column in ("gaze", "duration", "onset", "attribute", ABSORBED) or (
         column == "blank" and has_blanks(rows)
     ):
         return True

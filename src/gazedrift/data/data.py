@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from gazedrift.arrays import INSTANT, Booleans, Floats, Integers, boundaries, owners
+from gazedrift.data.absorbed import ABSORBED, Absorbed, absorbed_in
 from gazedrift.data.recording import Recording
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, listed
@@ -26,6 +27,7 @@ class Data(Recording):
         fixations: One row per fixation on an option, in order: subject, trial, gaze, duration.
         excluded: One row per trial that was left out, with its reason.
         notes: What was converted or repaired in reading.
+        repairs: The notes' counts trial by trial, from which a selection gets its own, or None.
         seed: What simulated these data, or None if they are real.
         paths: The evidence over time, if a simulation was asked to record it.
 
@@ -35,6 +37,7 @@ class Data(Recording):
     KEYS = TRIAL_KEYS
     READER = "gazedrift.read(...)"
     paths: pd.DataFrame | None = None
+    repairs: pd.DataFrame | None = None
     understood: tuple[tuple[str, str], ...] = ()  # how `read` took the columns, for `check`
     _converted: tuple[pd.DataFrame, pd.DataFrame, TrialArrays] | None = None
 
@@ -104,7 +107,7 @@ class Data(Recording):
         return data
 
     def select(self, keep: ArrayLike) -> Self:
-        """The trials for which `keep` is true, with their fixations and any paths.
+        """The trials for which `keep` is true, with their fixations, notes, exclusions and paths.
 
         `keep` has one entry for each trial, or is a condition such as "rt < 5000 and block > 1".
         """
@@ -137,6 +140,10 @@ class Data(Recording):
         else:
             return None
         return np.where(before > INSTANT, before.round(9), 0.0)
+
+    def absorbed_blanks(self) -> Absorbed | None:
+        """The blanks that merging made part of the fixations of `arrays`, if there were any."""
+        return absorbed_in(self.per_fixation(ABSORBED)) if ABSORBED in self.fixations else None
 
     def _in_order(self) -> tuple[Integers, Integers]:
         """The trial and the row of each fixation, trial by trial."""

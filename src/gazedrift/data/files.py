@@ -5,7 +5,7 @@ import importlib
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -51,6 +51,14 @@ def expanded(source: Source, folder: Path = Path()) -> list[Source]:
         raise InputError(f"No file matches {folder / pattern}.")
     found.sort(key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
     return [folder / (f"{name}#{part}" if part else name) for name in found]
+
+
+def without_folders(sources: Iterable[Source]) -> Callable[[str], str]:
+    """A function that cuts these files' paths in a text to their names, for reports to share."""
+    paths = (Path(each).expanduser() for each in sources if isinstance(each, str | os.PathLike))
+    names = {str(path): path.name for path in (_split(path)[0] for path in paths)}
+    pattern = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)")
+    return lambda text: pattern.sub(lambda match: names[match[0]], text)
 
 
 def open_table(source: Source, recognised: Recognised) -> Table:

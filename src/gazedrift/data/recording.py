@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from gazedrift.arrays import Booleans, Integers
 from gazedrift.data.mapping.arithmetic import Formula
+from gazedrift.data.repairs import notes_within
+from gazedrift.data.runs import numbered
 from gazedrift.data.table import Table, column_keys
 from gazedrift.errors import InputError, counted
 
@@ -20,6 +22,7 @@ class Recording:
 
     KEYS: ClassVar[tuple[str, ...]]  # the columns that can name a trial
     READER: ClassVar[str]
+    repairs: pd.DataFrame | None = None  # the `tally` of the trials that each note counts
 
     def __init__(
         self,
@@ -66,7 +69,7 @@ class Recording:
         return keep.copy()
 
     def select(self, keep: ArrayLike) -> Self:
-        """The trials for which `keep` is true, with their fixations.
+        """The trials for which `keep` is true, with their fixations, notes and exclusions.
 
         `keep` has one entry for each trial, or is a condition such as "rt < 5000 and block > 1".
         """
@@ -74,6 +77,13 @@ class Recording:
         part = copy.copy(self)
         part.fixations = self.fixations[keep[owner] & (owner >= 0)].reset_index(drop=True)
         part.trials = self.trials[keep].reset_index(drop=True)
+        if not keep.all():
+            part.excluded = self.excluded[self._within(self.excluded, keep)].reset_index(drop=True)
+            selected = np.zeros(0, bool)
+            if self.repairs is not None:
+                selected = self._within(self.repairs, keep)
+                part.repairs = self.repairs[selected].reset_index(drop=True)
+            part.notes = notes_within(self.notes, self.repairs, selected)
         return part
 
     def describe_trial(self, row: int) -> str:
@@ -100,6 +110,25 @@ class Recording:
         cells = self.trials.set_axis(keys, axis="columns")
         table = Table("the trials", cells, dict(zip(keys, headers, strict=True)))
         return Formula(table, "keep", condition, origin="the selection").holds()
+
+    def _within(self, rows: pd.DataFrame, keep: Booleans) -> Booleans:
+        """Which rows are about the selection: by their trial, or else their block, or person.
+
+        People who have no trials at all belong only to a selection that has everyone else.
+        """
+        if rows.empty:
+            return np.zeros(0, bool)
+        people = self.trials["subject"]
+        within = np.full(len(rows), people[keep].nunique() == people.nunique())
+        keys = [key for key in self.keys if key in rows]
+        both = pd.concat([self.trials[keys], rows[keys]], ignore_index=True)
+        codes = pd.DataFrame({key: Table("", both).labels(key)[0] for key in keys})
+        for depth in range(1, len(keys) + 1):
+            group = numbered(codes[keys[:depth]])
+            of_trials, of_rows = np.split(group, [len(self.trials)])
+            known, chosen = np.isin(of_rows, of_trials), np.isin(of_rows, of_trials[keep])
+            within = np.where(known, chosen, within)
+        return within
 
     def _extent(self) -> str:
         raise NotImplementedError

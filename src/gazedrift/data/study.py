@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Floats, Integers
+from gazedrift.arrays import Integers
 from gazedrift.data import limits
 from gazedrift.data.data import DEADLINE, TRIAL_KEYS, option_names, value_columns
-from gazedrift.data.deadlines import in_milliseconds
+from gazedrift.data.deadlines import in_milliseconds, without_miss_codes
 from gazedrift.data.mapping.joins import without_key
+from gazedrift.data.row_order import in_order
 from gazedrift.data.runs import differs, first_rows, numbered
 from gazedrift.data.table import MISSING, ORDINAL, Table, column_key
 from gazedrift.data.time_units import to_milliseconds
@@ -53,6 +54,7 @@ def interpret(table: Table, time_unit: str | None) -> Study:
     if "block" in keys and not names.take(first_rows(owner)).duplicated(["subject", "trial"]).any():
         keys.remove("block")  # trial numbers run on, so it is only a covariate
 
+    read["rt"] = without_miss_codes(read["rt"], read["choice"].isna())
     notes: list[str] = []
     if table.has(DEADLINE):
         read[DEADLINE], notes = in_milliseconds(table)
@@ -76,7 +78,7 @@ def interpret(table: Table, time_unit: str | None) -> Study:
         absent |= (choice == option) & np.isnan(read[column])
     table.require(~absent, "choice", "was not on offer: its value is empty.")
 
-    order = _order(table, rows, owner)
+    order = in_order(table, rows, owner)
     notes += to_milliseconds(table, rows, owner, time_unit)
     study = Study(table.source, rows.iloc[order], owner[order], keys, [*table.notes, *notes])
     limits.require_trials(study.source, study.rows, study.owner, keys)
@@ -162,37 +164,3 @@ def require_constant(table: Table, rows: pd.DataFrame, owner: Integers, *columns
             f"differs from row {table.cells.index[opening[at]]} of the same trial (subject "
             f"{rows['subject'].iloc[at]}, trial {rows['trial'].iloc[at]}). {advice}",
         )
-
-
-def _order(table: Table, rows: pd.DataFrame, owner: Integers) -> Integers | slice:
-    """Sort rows by trial and time."""
-    if "onset" not in rows and not table.has(ORDINAL):
-        resumed = np.r_[
-            False, (np.diff(owner) != 0) & (owner[1:] <= np.maximum.accumulate(owner)[:-1])
-        ]
-        table.require(
-            ~resumed,
-            "trial",
-            "returns to a trial that had ended. Keep each trial's rows together and in order, "
-            "or add an 'onset' column. If trial numbers restart in each block, "
-            "add a column named 'block'.",
-        )
-    if "onset" in rows:
-        return _sorted(owner, rows["onset"].to_numpy())
-    if table.has(ORDINAL):
-        ordinal = table.numbers(ORDINAL)
-        order = _sorted(owner, ordinal)
-        repeated = np.zeros(len(rows), bool)
-        repeated[order] = np.r_[
-            False, (np.diff(owner[order]) == 0) & (np.diff(ordinal[order]) == 0)
-        ]
-        table.require(~repeated & ~np.isnan(ordinal), ORDINAL, "is no new number in its trial.")
-        return order
-    return slice(None)
-
-
-def _sorted(owner: Integers, time: Floats) -> Integers | slice:
-    """Most tables are in order, and need neither sorting nor a copy."""
-    step = np.diff(owner)
-    in_order = ((step > 0) | ((step == 0) & (time[1:] >= time[:-1]))).all()
-    return slice(None) if in_order else np.lexsort((time, owner))

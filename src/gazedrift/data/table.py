@@ -75,8 +75,13 @@ class Table:
         return exact if exact in self.cells else column_key(name)
 
     def renamed(self, names: Mapping[str, str], drop: Sequence[str] = ()) -> "Table":
-        cells = self.cells.drop(columns=list(drop), errors="ignore").rename(columns=names)
+        """A column whose name another one takes, as a stray `duration` may, is kept as other_."""
+        cells = self.cells.drop(columns=list(drop), errors="ignore")
+        displaced = (new for old, new in names.items() if old in cells and new in cells)
+        names = {name: f"other_{name}" for name in displaced if name not in names} | dict(names)
+        cells = cells.rename(columns=names)
         headers = {new: self.headers.get(old, old) for old, new in names.items()}
+        headers |= {new: new for old, new in names.items() if new == f"other_{old}"}
         places = {**self.places, **{new: self.place(old) for old, new in names.items()}}
         return replace(self, cells=cells, headers={**self.headers, **headers}, places=places)
 

@@ -14,6 +14,7 @@ from gazedrift.errors import InputError, listed
 TimeUnit = Literal["ms", "s"] | None
 _SHORTEST = {"rt": 30, "duration": 5, "onset": 30}  # no median in ms is lower
 _LONGEST_RT = 600_000
+_BRIEFEST_LOOK = 60  # ms; nobody's typical fixation is shorter
 _ENOUGH = 5  # trials to judge one person by
 
 
@@ -23,7 +24,7 @@ def to_milliseconds(
     """Convert the times in `rows` in place, and return notes on what was inferred."""
     columns = [column for column in _SHORTEST if column in rows]
     if time_unit is None:
-        seconds = [column for column in columns if in_seconds(rows[column].to_numpy(), column)]
+        seconds = [column for column in columns if in_seconds(_telling(rows, column), column)]
         if SHARES_ONLY in rows:  # the durations are parts of rt, however long
             seconds = columns if "rt" in seconds else []
     else:
@@ -38,7 +39,7 @@ def to_milliseconds(
     with_duration = ["blank"] if "duration" in seconds and has_blanks(rows) else []
     for column in (*seconds, *with_duration):
         rows[column] = (rows[column] * 1000).round(9)
-    if time_unit == "s" and rows["rt"].median() > _LONGEST_RT:
+    if time_unit == "s" and _median(_telling(rows, "rt")) > _LONGEST_RT:
         raise InputError(f"{table.source}: in seconds, most trials would last over ten minutes.")
     share = _gaze_over_rt(rows, owner)
     _require_consistent(table, rows, owner, share, check_units=time_unit is None)
@@ -47,6 +48,14 @@ def to_milliseconds(
     if seconds and time_unit is None:
         notes.append(f"{table.source}: {listed(seconds)} read as seconds, and converted to ms.")
     if _median_below(share, 0.15):
+        unproven = time_unit is None and "onset" not in rows and SHARES_ONLY not in rows
+        if unproven and owner.max() >= _ENOUGH and rows["duration"].median() < _BRIEFEST_LOOK:
+            raise InputError(
+                f"{table.source}: a typical fixation lasts {rows['duration'].median():g} ms, and "
+                f"together they cover {_median(share):.0%} of a typical trial. If durations count "
+                'samples or frames, convert them, as in mapping={"duration": "duration * 1000 / '
+                '60"}. If they are ms, give time_unit="ms" (--time-unit).'
+            )
         notes.append(
             f"{table.source}: fixations cover only {_median(share):.0%} of a typical trial. "
             "Check that durations are not counted in samples or frames."
@@ -57,6 +66,14 @@ def to_milliseconds(
 def has_blanks(rows: pd.DataFrame) -> bool:
     """Whether a column `blank` places the fixations in time. Onsets come first."""
     return "blank" in rows and "onset" not in rows
+
+
+def _telling(rows: pd.DataFrame, column: str) -> Floats:
+    """A column's times. The rt of a trial with no response may be a code, and shows no unit."""
+    times = rows[column].to_numpy()
+    if column != "rt" or not (missed := rows["choice"].isna().to_numpy()).any() or missed.all():
+        return times
+    return np.where(missed, np.nan, times)
 
 
 def _median(values: Floats) -> float:
@@ -79,8 +96,8 @@ def in_seconds(times: Floats, column: str) -> bool:
 
 def _gaze_over_rt(rows: pd.DataFrame, owner: Integers) -> Floats:
     """For each row, its trial's summed durations as a multiple of its response time."""
-    total, rt = np.bincount(owner, rows["duration"].fillna(0)), rows["rt"]
-    return (np.where(total > 0, total, np.nan)[owner] / rt.where(rt > 0)).to_numpy()
+    total, rt = np.bincount(owner, rows["duration"].fillna(0)), _telling(rows, "rt")
+    return np.where(total > 0, total, np.nan)[owner] / np.where(rt > 0, rt, np.nan)
 
 
 def _require_consistent(
@@ -91,20 +108,24 @@ def _require_consistent(
     trials = np.bincount(person[first_rows(owner)])
     judged = (trials >= _ENOUGH)[person]
     for column in ("rt", "duration") if check_units else ():
-        times = rows[column].to_numpy()
+        times = _telling(rows, column)
         short = np.bincount(person[(times > 0) & (times < _SHORTEST[column])], None, len(trials))
         if not short.any() or (2 * short < np.bincount(person, times > 0)).all():
             continue  # nobody's median can be too short
-        typical = rows[column].where(rows[column] > 0).groupby(person).transform("median")
+        typical = pd.Series(times).where(times > 0).groupby(person).transform("median")
+        # Fractions as well as shortness give seconds away, in however few trials.
+        fractions = (
+            np.bincount(person, (_telling(rows, "rt") < _SHORTEST["rt"]) & (times % 1 > 0)) > 0
+        )[person]
         table.require(
-            ~(judged & (typical < _SHORTEST[column]).to_numpy()),
+            ~((judged | fractions) & (typical < _SHORTEST[column]).to_numpy()),
             column,
             "is too short for milliseconds, like most of this person's times. "
             "Give everyone's times in one unit, or state it with time_unit (--time-unit).",
         )
     late = share > 1.5
     if "onset" in rows:
-        late = (np.bincount(owner, ~(rows["onset"] >= rows["rt"])) == 0)[owner]
+        late = (np.bincount(owner, ~(rows["onset"] >= _telling(rows, "rt"))) == 0)[owner]
     if not late.any():
         return
     mostly = judged & (np.bincount(person, late) > np.bincount(person) / 2)[person]

@@ -27,7 +27,7 @@ def understood(
     layout = next((each for each in layouts if found >= set(each.COLUMNS)), None)
     parts = zip(("files", "trials", "ratings"), opened, strict=True)
     said = {part: listed((t.source for t in tables), most=3) for part, tables in parts if tables}
-    said["layout"] = layout.__doc__.partition("\n")[0].rstrip(".") if layout else "As mapped"
+    said["layout"] = layout.NAME if layout else "As mapped"
 
     attributes = [name for name in map(str, native.cells) if _is_defined(name, mapping)]
     for column in (*COLUMNS, ORDINAL, *attributes, *value_columns(native.cells)):

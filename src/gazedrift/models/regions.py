@@ -89,6 +89,9 @@ def with_blanks(data: Data, trials: TrialArrays) -> TrialArrays:
             "or rows with an empty gaze."
         )
     after = data.trials["rt"].to_numpy(float) - np.bincount(owner, before + trials.duration, count)
+    if (absorbed := data.absorbed_blanks()) is not None:
+        trials, before, _ = absorbed.split(trials, before)
+        owner = owners(trials.first)
     place = 2 * np.arange(len(owner)) + owner
     gaze, duration = np.full(2 * len(owner) + count, BLANK), np.zeros(2 * len(owner) + count)
     gaze[place + 1], duration[place + 1], duration[place] = trials.gaze, trials.duration, before

@@ -150,10 +150,4 @@ def _decoded(table: Table, column: str, meanings: dict[str, str], options: list[
     table = table.with_column(column, decoded.take(codes))
     if any(part for _, part in regions.values()):
         table = table.derived("attribute", attribute.take(codes), "gaze_codes")
-    if column == "choice" and table.has("rt"):
-        # Programs that code a missed choice often code its time too, as -1 or -999.
-        rt = table.parse("rt")[0]
-        table = table.with_column(
-            "rt", table.cells["rt"].mask((rt < 0) & (decoded.take(codes) == ""))
-        )
     return table

@@ -27,9 +27,9 @@ OPTION = "{option}"
 BLANK = "?"  # what a starter mapping leaves for the user to fill in
 OF_FIXATIONS = ("gaze", "duration", "onset", "fix_num", "attribute", "blank")
 COLUMNS = (*TRIAL_KEYS, "rt", "choice", *OF_FIXATIONS, DEADLINE)
-_TABLES = ("files", "trials", "ratings")
+TABLES = ("files", "trials", "ratings")
 _CODES = ("choice_codes", "gaze_codes")
-_SETTINGS = (*_TABLES, *_CODES, "item", "options", "keep", "time_unit", "deadline", *THRESHOLDS)
+_SETTINGS = (*TABLES, *_CODES, "item", "options", "keep", "time_unit", "deadline", *THRESHOLDS)
 KEYS = (*COLUMNS, "value", *_SETTINGS, *TRACKER_KEYS)
 
 
@@ -138,7 +138,7 @@ def _checked(key: str, value: Any, folder: Path) -> Any:
         raise InputError(
             f'{key} still has a blank. Replace each "{BLANK}" with what it stands for.'
         )
-    if key in _TABLES:
+    if key in TABLES:
         if not all(isinstance(each, str | os.PathLike | pd.DataFrame) for each in several):
             raise InputError(f"{key} takes a path, a pattern or a list of them, not {value!r}.")
         return [found for each in several for found in expanded(each, folder)]

@@ -22,8 +22,9 @@ from gazedrift.data.mapping.joins import (
     trial_rows,
 )
 from gazedrift.data.mapping.settings import OF_FIXATIONS, ColumnMapping
+from gazedrift.data.repairs import Repair, tally
 from gazedrift.data.table import Table
-from gazedrift.errors import InputError, counted, listed
+from gazedrift.errors import InputError, listed
 
 
 class Tables(NamedTuple):
@@ -45,7 +46,9 @@ class Filtered(NamedTuple):
         if not self.rows:
             return data
         rows = pd.concat(self.rows, ignore_index=True)
-        data.notes += (f"Left out by keep = {self.condition!r}: {counted(len(rows), 'row')}.",)
+        repair = Repair(f"Left out by keep = {self.condition!r}", "row", np.arange(len(rows)))
+        data.notes += (repair.note,)
+        data.repairs = tally(rows[data.keys], [repair], data.repairs)
         gone = rows.loc[~nameless(rows[data.keys]), data.keys].drop_duplicates()
         read = pd.concat([data.trials[data.keys], data.excluded[data.keys]]).astype(str)
         gone = gone[~pd.MultiIndex.from_frame(gone).isin(pd.MultiIndex.from_frame(read))]

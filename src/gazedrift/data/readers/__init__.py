@@ -1,17 +1,23 @@
 """Reads the layouts that labs use. Each is a module that turns its table into the native one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
+import pandas as pd
+
 from gazedrift.data.cleaning import clean
 from gazedrift.data.combining import combine
 from gazedrift.data.data import TRIAL_KEYS, Data
-from gazedrift.data.deadlines import with_deadline
-from gazedrift.data.files import Source, expanded, open_table
+from gazedrift.data.deadlines import is_none, with_deadline
+from gazedrift.data.evident_deadlines import with_evident_deadline
+from gazedrift.data.files import Source, expanded, open_table, without_folders
 from gazedrift.data.mapping.columns import with_keys
 from gazedrift.data.mapping.settings import (
+    TABLES,
     ColumnMapping,
     MappingSource,
     is_mapping_file,
@@ -20,7 +26,8 @@ from gazedrift.data.mapping.settings import (
 )
 from gazedrift.data.mapping.tables import Tables, apply, spare_rows
 from gazedrift.data.readers import addm_toolbox, glam, hssm, krajbich2010, krajbich2011, native
-from gazedrift.data.study import interpret
+from gazedrift.data.repairs import Repair, tally
+from gazedrift.data.study import Study, interpret
 from gazedrift.data.table import Table
 from gazedrift.data.thresholds import THRESHOLDS, thresholds
 from gazedrift.data.time_units import TimeUnit
@@ -32,6 +39,7 @@ from gazedrift.errors import InputError, UnknownLayoutError, listed
 
 
 class Layout(Protocol):
+    NAME: str
     COLUMNS: tuple[str, ...]
 
     def to_native(self, table: Table) -> Table: ...
@@ -58,7 +66,8 @@ def read(
         mapping: What the columns and codes of any other layout mean, as a dict or a TOML file.
         time_unit: The unit of rt, duration and onset. Needed only when it is ambiguous.
         deadline: The time allowed for a response, in ms, or the column that holds it. Trials
-            with no response by then are kept, as censored.
+            with no response by then are kept, as censored. Needed only if many are missed and the
+            data do not show it. "none" says that there was none.
         **cleaning: Thresholds, which None lifts. In ms: max_gap, merged_blank, min_fixation,
             min_rt and max_rt. For whole people: min_tracked, max_lost and above_chance.
     """
@@ -74,18 +83,38 @@ def read(
     tables, joined = _opened(sources, with_own_keys(entries), time_unit)
     tables, entries = addm_toolbox.recognise(tables, joined.entries)
     said = joined.understood | (hssm.UNDERSTOOD if hssm.recognises(tables.fixations[0]) else {})
-    tables, time_unit = hssm.recognise(tables, time_unit)
+    tables, time_unit = hssm.recognise(tables, time_unit, deadline)
     if entries.keys() <= {"files", "time_unit", "deadline", *THRESHOLDS}:
         parts, filtered = [with_deadline(table, deadline) for table in tables.fixations], None
     else:
         prepare = partial(_prepared, deadline=deadline, entries=entries)
         parts, filtered = apply(ColumnMapping(entries), tables, prepare)
     parts = [_native(table) for table in parts]
-    data = clean(combine([interpret(table, time_unit) for table in parts]), limits)
+    short = without_folders([*sources, *(x for key in TABLES for x in entries.get(key, []))])
+    studies = [interpret(table, time_unit) for table in parts]
+    studies = [replace(study, notes=list(map(short, study.notes))) for study in studies]
+    study = combine(studies)
+    data = clean(study if is_none(deadline) else with_evident_deadline(study), limits)
+    data.notes = tuple(dict.fromkeys((*map(short, joined.notes), *data.notes)))
+    if len(studies) > 1:
+        data.repairs = tally(*_notes_by_person(studies), data.repairs)
     layouts = (*_LAYOUTS, addm_toolbox)
     found = dict(understood(tables, parts[0], layouts, entries, time_unit, limits))
-    data.understood, data.notes = tuple((found | said).items()), (*joined.notes, *data.notes)
+    data.understood = tuple((matter, short(text)) for matter, text in (found | said).items())
     return filtered.record(data) if filtered else data
+
+
+def _notes_by_person(studies: list[Study]) -> tuple[pd.DataFrame, list[Repair]]:
+    """The notes on a file are about the people in it."""
+    people: list[str] = []
+    rows: dict[str, list[int]] = {}
+    for study in studies:
+        names = [str(name) for name in study.rows["subject"].unique()] if study.notes else []
+        for note in study.notes:
+            rows.setdefault(note, []).extend(range(len(people), len(people) + len(names)))
+        people += names
+    repairs = [Repair(note, "", np.array(own)) for note, own in rows.items()]
+    return pd.DataFrame({"subject": people}), repairs
 
 
 def listed_sources(

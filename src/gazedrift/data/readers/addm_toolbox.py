@@ -5,6 +5,7 @@ from typing import Any
 from gazedrift.data.mapping.tables import Tables
 from gazedrift.errors import InputError
 
+NAME = "The aDDM-Toolbox's pair of files, expdata.csv and fixations.csv, as a mapping"
 _TRIALS = ("parcode", "trial", "rt", "choice", "item_left", "item_right")
 _FIXATIONS = ("parcode", "trial", "fix_item", "fix_time")
 COLUMNS = (*_TRIALS, *_FIXATIONS)

@@ -6,15 +6,29 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from gazedrift.arrays import Floats
 from gazedrift.data.data import DEADLINE, TRIAL_KEYS, VALUE, value_columns
+from gazedrift.data.deadlines import in_milliseconds, without_miss_codes
 from gazedrift.data.shares import SHARES_ONLY, read_shares
-from gazedrift.data.table import Table
+from gazedrift.data.table import MISSING, Table, column_key
+from gazedrift.data.time_units import in_seconds
 from gazedrift.errors import InputError, listed
 
+NAME = "The GLAM toolbox's layout: one row per trial, with each option's share of the gaze"
 COLUMNS: tuple[str, ...] = (
     "subject", "trial", "rt", "choice", "item_value_0", "item_value_1", "gaze_0", "gaze_1",
 )  # fmt: skip
 ON_OPTIONS = "share_on_options"  # optional: the part of rt that the shares divide
+
+
+def _times(table: Table) -> Floats:
+    """The time that the shares divide: rt, or the deadline if that came first."""
+    codes, choices = table.labels("choice")
+    unanswered = np.isin([column_key(choice) for choice in choices], MISSING)[codes]
+    rt = without_miss_codes(table.numbers("rt"), unanswered)
+    if not table.has(DEADLINE):
+        return rt
+    return np.fmin(rt, in_milliseconds(table)[0] / (1000 if in_seconds(rt, "rt") else 1))
 
 
 def to_native(table: Table) -> Table:
@@ -40,7 +54,7 @@ def to_native(table: Table) -> Table:
         "add a column named 'block'.",
     )
     offered = ~np.isnan(np.column_stack([table.numbers(column) for column in values]))
-    time = table.numbers("rt")
+    time = _times(table)
     if table.has(ON_OPTIONS):
         part = table.numbers(ON_OPTIONS)
         table.require((part >= 0) & (part <= 1), ON_OPTIONS, "is not a share from 0 to 1.")

@@ -11,6 +11,8 @@ import pandas as pd
 
 from gazedrift.arrays import Floats, Integers, boundaries, owners, ragged_rows
 from gazedrift.data.contents import open_bytes
+from gazedrift.data.data import DEADLINE
+from gazedrift.data.deadlines import in_milliseconds, with_deadline
 from gazedrift.data.files import open_table, reading
 from gazedrift.data.limits import require_size
 from gazedrift.data.mapping.tables import Tables
@@ -40,11 +42,14 @@ def recognises(table: Table) -> bool:
     return (table.has(_ONSETS) or table.has(*_SPELLINGS[_ONSETS])) and not table.has("duration")
 
 
-def recognise(tables: Tables, time_unit: TimeUnit) -> tuple[Tables, TimeUnit]:
+def recognise(
+    tables: Tables, time_unit: TimeUnit, deadline: float | str | None
+) -> tuple[Tables, TimeUnit]:
     """Turn any such tables into native ones. Unless the user says otherwise, they have seconds."""
     found = list(map(recognises, tables.fixations))
     native = [
-        _to_native(t) if is_one else t for t, is_one in zip(tables.fixations, found, strict=True)
+        _to_native(t, time_unit, deadline) if is_one else t
+        for t, is_one in zip(tables.fixations, found, strict=True)
     ]
     return tables._replace(fixations=native), time_unit or ("s" if all(found) else None)
 
@@ -72,7 +77,7 @@ def open_archive(path: Path) -> Table:
     return replace(open_table(pd.DataFrame(cells), lambda names: 0), source=str(path))
 
 
-def _to_native(table: Table) -> Table:
+def _to_native(table: Table, time_unit: TimeUnit, deadline: float | str | None) -> Table:
     """One row per fixation. The options are named 1 and 2, as in r1 and r2."""
     for name, others in _SPELLINGS.items():
         if not table.has(name) and (found := next(filter(table.has, others), None)):
@@ -95,7 +100,13 @@ def _to_native(table: Table) -> Table:
     owner = owners(first)
     number = np.arange(len(owner)) - first[owner]
     end = np.roll(onset, -1)
-    end[first[1:] - 1] = np.fmax(rt, onset[first[1:] - 1])
+    if deadline is None and table.has("deadline") and np.isnan(rt).any():  # HSSM's name for it
+        deadline = "deadline"
+    table, over = with_deadline(table, deadline), rt
+    if table.has(DEADLINE):
+        allowed = in_milliseconds(table)[0] / (1 if time_unit == "ms" else 1000)
+        over = np.where(np.isnan(rt), allowed, rt)
+    end[first[1:] - 1] = np.fmax(over, onset[first[1:] - 1])
     gaze = pd.Categorical.from_codes((flag.astype(int)[owner] + number) % 2, pd.Index(["1", "2"]))
     for key, names in (("subject", 1), ("trial", np.arange(1, len(rt) + 1))):
         if not table.has(key):

@@ -2,6 +2,7 @@
 
 from gazedrift.data.table import Table
 
+NAME = "The two-option layout of Krajbich, Armel & Rangel 2010"
 _NAMES = {"leftrating": "value_left", "rightrating": "value_right", "event_duration": "duration"}
 COLUMNS: tuple[str, ...] = ("subject", "trial", "rt", "choice", "roi", *_NAMES)
 CODES: dict[str, dict[float, str]] = {

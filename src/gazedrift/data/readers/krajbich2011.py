@@ -2,6 +2,7 @@
 
 from gazedrift.data.table import Table
 
+NAME = "The three-option layout of Krajbich & Rangel 2011"
 _NAMES = {
     "rating1": "value_left",
     "rating2": "value_center",

@@ -5,10 +5,12 @@ from collections import Counter
 
 import numpy as np
 
+from gazedrift.data.absorbed import ABSORBED
 from gazedrift.data.data import DEADLINE, TRIAL_KEYS, VALUE, value_columns
 from gazedrift.data.table import GUARDED, Table, column_key
 from gazedrift.errors import InputError, UnknownLayoutError
 
+NAME = "The native table: one row per fixation, with options named by the value columns"
 COLUMNS: tuple[str, ...] = ("subject", "trial", "rt", "choice", "gaze", "duration")
 _PREFIX = r"(?i)^value(?:[\s_]|-(?!\d))+"
 
@@ -26,7 +28,7 @@ def to_native(table: Table) -> Table:
         column: VALUE + re.sub(GUARDED, r"\1", option)
         for column, option in zip(values, options, strict=True)
     }
-    known = {*COLUMNS, *values, "block", "onset", "blank", "attribute", DEADLINE}
+    known = {*COLUMNS, *values, "block", "onset", "blank", "attribute", ABSORBED, DEADLINE}
     covariates = {key: table.headers[key] for key in map(str, table.cells) if key not in known}
     keys = Counter(map(column_key, table.cells))
     for name in map(str, table.cells):
