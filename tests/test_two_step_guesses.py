@@ -221,6 +221,21 @@ def test_several_people_in_one_file_equal_separate_files(tmp_path, layout, seed)
     assert [loglik(paths[0]), loglik(paths[1:]), sum(map(loglik, paths[1:]))] == [RIGHT] * 3
 
 
+def test_each_persons_times_may_have_their_own_unit():
+    steps = with_gaze()
+    table = steps.to_table()
+    table.loc[table["subject"] > 1, ["rt1", "rt2", "duration"]] /= 1000
+    again = two_step.read(table)
+    assert list(again.trials["rt1"]) == pytest.approx(list(steps.trials["rt1"]))
+    assert list(again.fixations["duration"]) == pytest.approx(list(steps.fixations["duration"]))
+
+
+def test_one_persons_trials_are_not_split_by_the_case_of_their_name():
+    own = CLEAN.query("subject == 1")
+    with pytest.raises(gd.InputError, match="'anna' and 'ANNA'"):
+        two_step.read(own.assign(subject=np.where(own["trial"] > 50, "ANNA", "anna")))
+
+
 def test_a_symbol_that_one_file_lacks_keeps_its_number():
     table = CLEAN.assign(common=(CLEAN["state"] == CLEAN["choice1"]) * 1)
     table = table.query("subject != 2 or choice1 == 2")

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from gazedrift.data.namesakes import namesakes
 from gazedrift.data.recording import pop_seed
 from gazedrift.data.runs import first_rows
 from gazedrift.errors import InputError, listed
@@ -37,6 +38,7 @@ def combine(
             f"{source}: two tables have {trial}. If they are different trials, add a column named "
             "'session' (values start afresh) or 'block' (learning carries on)."
         )
+    notes += namesakes(source, trials[keys], keys)
     keys = _structure(source, trials, keys, notes)
     rows = np.flatnonzero(owner >= 0)
     trials[INPUT_ROW] = rows[first_rows(owner[rows])]

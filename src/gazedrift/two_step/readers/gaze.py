@@ -16,6 +16,7 @@ from gazedrift.two_step.steps import REGIONS, STAGES
 
 COLUMNS = ("stage", "gaze", "duration", "onset")
 _BARS = ("color", "colour", "bar")
+_OTHER_UNIT = 100  # nobody is so many times slower than someone else
 _ORDERING = re.compile(
     r"(current_)?fix(ation)?(_?(nr?|no|num|number|index|idx|id))?|(.*_)?(start|onset)(_?time|_ms)?"
 )
@@ -42,7 +43,9 @@ def interpret(
     tables, notes = [], []
     for number, coding in zip(STAGES, codings, strict=True):
         name, own = f"rt{number}", stage == number
-        timed = rows[["subject", "trial"]].assign(rt=np.nan, duration=np.nan)
+        timed = rows[["subject", "trial"]].assign(
+            choice=rows[f"choice{number}"], rt=np.nan, duration=np.nan
+        )
         if table.has(name):
             rt = table.numbers(name)
             timed[name] = timed["rt"] = np.where(answered & (rt > 0), rt, np.nan)
@@ -55,6 +58,8 @@ def interpret(
                 timeless = (gaze >= 0) & answered & timed[column].isna().to_numpy()
                 table.require(~timeless, column, "leaves a fixation without its time.")
             table.require(~(timed["duration"] < 0).to_numpy(), "duration", "is a negative time.")
+        if time_unit is None:
+            _require_one_unit(table, timed)
         notes += to_milliseconds(table.renamed({name: "rt"}, drop=["rt"]), timed, owner, time_unit)
         if table.has(name):
             times[name] = timed["rt"].to_numpy()
@@ -71,6 +76,13 @@ def interpret(
         tables.append(pd.DataFrame(columns | ({"onset": found.begin} if "onset" in timed else {})))
     fixations = pd.concat(tables).sort_values("row", kind="stable")
     return times, fixations, notes
+
+
+def _require_one_unit(table: Table, timed: pd.DataFrame) -> None:
+    times = timed[["rt", "duration"]]
+    typical = times.where(times > 0).groupby(timed["subject"], observed=True).median()
+    if (typical.max() > _OTHER_UNIT * typical.min()).any():
+        raise codes.MixedCodesError(f"{table.source} has times in both seconds and ms.")
 
 
 def _require_in_order(table: Table, owner: Integers) -> None:
