@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -113,7 +114,7 @@ def test_names_stay_text_in_spreadsheets(table, layout, tmp_path):
     for path in result.paths:
         cells = pd.read_csv(path, dtype=str).stack()
         assert not cells.str.match("[=+]").any()
-    assert "apostrophe, so that spreadsheets take it as text: =1+1" in str(result)
+    assert re.search(r"apostrophe, so that spreadsheets take it as text: .*=1\+1", str(result))
     assert np.allclose(gd.read(list(result.paths)).arrays.dwell(), data.arrays.dwell())
 
 
@@ -121,7 +122,7 @@ def test_bad_arguments(table, tmp_path):
     data = gd.read(table)
     (tmp_path / "old.csv").write_text("mine")
     for arguments, message in [
-        ((data, tmp_path / "old.csv"), "overwrite=True"),
+        ((data, tmp_path / "old.csv"), "no record of writing"),
         ((data, tmp_path / "new.csv", "hsm"), "Did you mean 'hssm'"),
         ((data, tmp_path / "new.xlsx"), "written as CSV"),
         ((data, tmp_path / "new.csv", "addm-toolbox"), "Give a folder"),
@@ -131,8 +132,16 @@ def test_bad_arguments(table, tmp_path):
         with pytest.raises(gd.InputError, match=message):
             gd.write(*arguments)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
-    gd.write(data, tmp_path / "old.csv", overwrite=True)
-    assert len(gd.read(tmp_path / "old.csv").trials) == 2
+
+
+def test_other_data_replace_a_converted_table_only_on_request(table, tmp_path):
+    whole, path = gd.read(table), tmp_path / "study.csv"
+    gd.write(whole, path)
+    with pytest.raises(gd.InputError, match="overwrite=True"):
+        gd.write(whole.select("rt > 1200"), path)
+    assert len(gd.read(path).trials) == 2
+    gd.write(whole.select("rt > 1200"), path, overwrite=True)
+    assert len(gd.read(path).trials) == 1
 
 
 def test_the_command_keeps_trials_and_never_overwrites_its_input(

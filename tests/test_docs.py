@@ -28,6 +28,7 @@ NOT_RUN = (
 )  # fmt: skip
 # Less work than the default, where an example does not say how much.
 LESS = {"report": {"repeats": 2}, "recover": {"repeats": 2}, "sample": {"prior_only": True}}
+RUN_TWICE = ("converting.md", "saving.md")  # the second time, over their own output
 SAVE_DRAWN = gd.figures.Plate.save
 RULES = """
 import gazedrift as gd
@@ -97,7 +98,7 @@ def test_examples_run(page, files, tmp_path, monkeypatch):
     if "report shares.csv" in text:  # another page writes that file itself
         gd.write(gd.read("fixations.csv"), "shares.csv", "glam")
     quotes_scripts = page.parent.name == "cookbook"  # which test_cookbook.py runs
-    for language, block in BLOCK.findall(text):
+    for language, block in BLOCK.findall(text) * (2 if page.name in RUN_TWICE else 1):
         if language in ("py", "python"):
             compile(block, name(page), "exec")
             if not quotes_scripts and not any(sign in block for sign in NOT_RUN):

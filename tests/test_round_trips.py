@@ -85,6 +85,24 @@ def test_glam_with_either_time(table, folder):
             assert_same(again, data, gd.GLAM(time=time), GLAM)
 
 
+NAMES = ["=1+1", "+1", "-1", "-x", "@home", "'=1+1", "''-1", "'tis", "O'Neil", "007", "7", "a, b"]
+
+
+@pytest.mark.parametrize("layout", ["native", "hssm", "addm-toolbox", "glam"])
+@pytest.mark.parametrize("options", [("+1", "-1"), ("=a", "-b")])
+def test_names_come_back_as_they_were(layout, options, folder):
+    table = pd.DataFrame({"subject": range(len(NAMES)), "trial": 1, "rt": 900, "duration": 500})
+    table = table.assign(choice="a", gaze="b", value_a=1, value_b=2)
+    data, names = read(table), dict(zip("ab", options, strict=True))
+    data.trials = data.trials.rename(columns={f"value_{x}": f"value_{names[x]}" for x in names})
+    data.trials["choice"], data.fixations["gaze"] = options
+    data.trials["subject"] = data.fixations["subject"] = data.trials["=note"] = NAMES
+    again = rewritten(data, folder, layout)
+    assert list(again.trials["=note"]) == NAMES
+    assert list(again.trials["source_subject" if layout == "glam" else "subject"]) == NAMES
+    assert layout != "native" or again.options == list(options)
+
+
 def numbered(table):
     """With the rows in reverse, which only fix_num puts right."""
     number = table.groupby(["subject", "trial"], sort=False)

@@ -23,7 +23,8 @@ Seed = Annotated[int | None, Parameter(validator=validators.Number(gte=0))]
 @dataclass(frozen=True, kw_only=True)
 class TwoStepReading:
     column: Repeatable = None
-    """Your name for a native column, as in `--column reward=won`. May be repeated."""
+    """Your name for a native column, as in `--column reward=won`, or `--column block=` to ignore
+    one. May be repeated."""
     missed: Annotated[Repeatable, Parameter(allow_leading_hyphen=True)] = None
     """A code of a missed choice. May be repeated."""
     everyone: Switch = False
@@ -58,7 +59,7 @@ class Reading(Thresholds):
     time_unit: Literal["ms", "s"] | None = None
     """The unit of the file's times. Needed only when it is ambiguous."""
     deadline: str | None = None
-    """The ms allowed for a response, or their column. Missed trials are then kept, as censored."""
+    """The ms allowed for a response, their column, or `none`. Missed trials are then censored."""
 
     def read(self, files: list[Path]) -> "gd.Data":
         return gd.read(files, **self.arguments())

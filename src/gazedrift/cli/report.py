@@ -8,7 +8,7 @@ import gazedrift as gd
 from gazedrift.cli.modelling import Modelling
 from gazedrift.cli.options import Cluster, Files, Fitting, Reading, Repeats, Seed, progress_bar
 from gazedrift.cli.results import SAVED, KeptColumns, kept_columns, save
-from gazedrift.errors import InputError
+from gazedrift.errors import InputError, listed
 
 
 def report(
@@ -47,7 +47,7 @@ def report(
             )
         source = modelling.load(saved[0])
         findings = write_report(source, out, repeats, seed, reading.inputs(files))
-        show_report(out, str(source), findings)
+        show_report(out, str(source), findings, _unshared(source, saved[0], out))
         return
     model, data = modelling.model(), reading.read(files)
 
@@ -57,6 +57,17 @@ def report(
 
     names, kept = report_files(data, bool(fitting.formula)), kept_columns(data, keep_column)
     fit_and_report(fitted, out, names, reading.inputs(files), kept, repeats, seed)
+
+
+def _unshared(source: Any, path: Path, out: Path) -> str:
+    """An input is never changed, so one that was saved whole stays whole beside its report."""
+    from gazedrift.figures.report_folder import page_path
+    from gazedrift.inference.saving.sharing import unused_columns
+
+    beside = path.expanduser().resolve().parent == page_path(out).parent.resolve()
+    if not beside or not (unused := unused_columns(source)):
+        return ""
+    return f"\nBefore you share the folder: {path.name} also holds {listed(unused, most=6)}."
 
 
 def fit_and_report(

@@ -31,7 +31,8 @@ _OF_FIXATIONS = [
     *_figures("fixations", "further_checks"),
     *_tables("duration_contrasts", "first_look_and_choice", "gaze_preferences"),
 ]
-_OF_TWO_STEP = ["stay.csv", "groups.csv", "values.csv", *_figures("stay"), *_tables("stay")]
+_OF_TWO_STEP = ["stay.csv", "groups.csv", "values.csv", *_figures("stay")]
+_OF_TWO_STEP += [f"tables/stay.{kind}" for kind in ("csv", "html", "tex")]
 TWO_STEP_FILES = [*result_files(formulas=False), *_OF_EITHER_TASK, *_OF_TWO_STEP]
 
 

@@ -88,6 +88,9 @@ def _text(text: str) -> pa.Scalar:
 
 
 def inert(cell: object) -> object:
-    """The cell itself, unless it is text that a spreadsheet would run."""
-    formula = isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?!\d+\Z)", cell)
+    """The cell itself, unless it is text that a spreadsheet would run.
+
+    Reading takes the apostrophe off again, so text that already has one there gets another.
+    """
+    formula = isinstance(cell, str) and re.match(r"'*[=+@\t\r]|'+-|-(?!\d+\Z)", cell)
     return f"'{cell}" if formula else cell

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import INSTANT, Floats, Integers, owners
+from gazedrift.data.absorbed import ABSORBED, Absorbed, absorbed_in
 from gazedrift.data.data import Data
 from gazedrift.data.shares import require_sequence
 from gazedrift.data.thresholds import Thresholds
@@ -26,10 +27,11 @@ def tables(data: Data, notes: list[str]) -> list[pd.DataFrame]:
     require_sequence(data, _TOOL)
     trials, rt = offered_only(data, _TOOL, notes, pairs=True), response_times(data)
     note_coding(data, ["left", "right"], notes)
-    note_left_out(data, notes, held=("onset", "blank"))
+    note_left_out(data, notes, held=("onset", "blank", ABSORBED))
     owner, item, time = owners(trials.first), trials.gaze + 1, trials.duration
     if (before := data.blanks_before()) is not None:
-        owner, item, time = _with_blanks(trials, before, rt, notes)
+        inside = absorbed_in(data.per_fixation(ABSORBED) if ABSORBED in data.fixations else [])
+        owner, item, time = _with_blanks(trials, before, inside.within(time), rt, notes)
         notes.append(
             "Blanks are rows with fix_item 0. The toolbox adds noise during them, as "
             "ADDM(blanks='noise') does."
@@ -57,7 +59,7 @@ def tables(data: Data, notes: list[str]) -> list[pd.DataFrame]:
 
 
 def _with_blanks(
-    trials: TrialArrays, before: Floats, rt: Floats, notes: list[str]
+    trials: TrialArrays, before: Floats, inside: Absorbed, rt: Floats, notes: list[str]
 ) -> tuple[Integers, Integers, Floats]:
     """The trial, fix_item and time of rows that fill each trial from stimulus to response."""
     owner, count = owners(trials.first), len(rt)
@@ -74,9 +76,17 @@ def _with_blanks(
     lead, after = before[opens], np.bincount(look, moved)
     follows = np.flatnonzero(np.diff(owner[opens]) == 0) + 1
     lead[follows] += after[follows - 1]
-    time = np.column_stack([lead, np.bincount(look, trials.duration)]).ravel()
-    item = np.column_stack([np.zeros(len(lead), int), trials.gaze[opens] + 1]).ravel()
-    owner = np.repeat(owner[opens], 2)
+    elapsed = pd.Series(trials.duration).groupby(look).cumsum().to_numpy()
+    into_look = (elapsed - trials.duration)[inside.fixation]
+    # A look's edges, in ms from its start, lie between a blank and gaze in turn.
+    edges = [-lead, 0 * lead, np.bincount(look, trials.duration)]
+    edge = np.concatenate([*edges, into_look + inside.begin, into_look + inside.end])
+    look = np.r_[np.tile(np.arange(len(lead)), 3), np.tile(look[inside.fixation], 2)]
+    order = np.lexsort((edge, look))
+    within = np.diff(look[order]) == 0
+    time, look = np.diff(edge[order])[within].round(9), look[order][1:][within]
+    item = (trials.gaze[opens][look] + 1) * (np.arange(len(look)) % 2)
+    owner = owner[opens][look]
     rest = (rt - np.bincount(owner, time, count)).round(9)
     owner, item, time = np.r_[owner, :count], np.r_[item, np.zeros(count, int)], np.r_[time, rest]
     rows = np.argsort(owner, kind="stable")

@@ -39,11 +39,6 @@ def tables(data: Data, notes: list[str]) -> list[pd.DataFrame]:
                 f"{counted(count, 'trial')} with over {Thresholds.max_gap:g} ms without gaze at "
                 "either end."
             )
-    table = data.to_table()
-    # In a file, an option such as +1 gets an apostrophe, and its value column must still name it.
-    if names := {name: str(inert(name)) for name in data.options if inert(name) != name}:
-        notes.append(f"Renamed, so that spreadsheets take it as text: {listed(names.values())}.")
-        table = table.rename(columns={VALUE + old: VALUE + new for old, new in names.items()})
-        for column in ("choice", "gaze"):
-            table[column] = table[column].astype(object).replace(names)
-    return [table]
+    # Without its apostrophe, the - of value_-b would be read as part of the prefix.
+    names = {VALUE + name: f"{VALUE}{inert(name)}" for name in data.options if name[:1] == "-"}
+    return [data.to_table().rename(columns=names)]

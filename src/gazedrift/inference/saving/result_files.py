@@ -9,7 +9,7 @@ def _files(*tables: str) -> list[str]:
 
 COMPARISON_TABLES = _files("comparison", "tests", "people")
 QUANTILE_TABLES = _files("parameters", "candidates", "quantiles", "excluded")
-RECOVERY_TABLES = _files("recovery", "estimates")
+RECOVERY_TABLES = _files("recovery", "estimates", "power", "motor_null", "motor_estimates")
 
 
 def result_files(formulas: bool, sampled: bool = False) -> list[str]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from gazedrift.data.absorbed import ABSORBED
 from gazedrift.data.data import DEADLINE, VALUE, Data
 from gazedrift.data.recording import Recording
 from gazedrift.data.shares import SHARES_ONLY
@@ -18,7 +19,7 @@ AnyData = TypeVar("AnyData", bound=Recording)
 # An attribute of data that have lost columns: their hash, and the one that they had before.
 HASHES = "hashes_since_and_before_sharing"
 # What models and reports read by name, beside a trial's keys.
-_OF_GAZE = "condition|gaze|duration|onset|blank"
+_OF_GAZE = f"condition|gaze|duration|onset|blank|{ABSORBED}"
 _OF_CHOICES = re.compile(f"{_OF_GAZE}|attribute|rt|choice|{VALUE}.*|{DEADLINE}|{SHARES_ONLY}")
 _OF_TWO_STEP = re.compile(
     f"{_OF_GAZE}|stage|choice[12]|rt[12]|state|reward|common|color_[12]|p_reward_[12][12]"

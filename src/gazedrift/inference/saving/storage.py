@@ -216,7 +216,7 @@ def _fields(x: Any) -> dict[str, Any]:
 
 def _optional_tables(cls: type[Recording]) -> list[str]:
     """Such as `paths` and `input_rows`, which are None unless they are set after construction."""
-    return [key for key, value in vars(cls).items() if value is None and not key.startswith("_")]
+    return [key for key in dir(cls) if not key.startswith("_") and getattr(cls, key) is None]
 
 
 def _distribution(name: str, args: list[Any], kwds: dict[str, Any]) -> Any:
