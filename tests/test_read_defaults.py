@@ -172,3 +172,30 @@ def test_everything_imports_and_reads_without_docstrings(table, tmp_path):
     command = [sys.executable, "-OO", "-c", script, tmp_path / "study.csv"]
     run = subprocess.run(command, capture_output=True, text=True)
     assert (run.returncode, run.stdout[:16]) == (0, "The native table"), run.stderr
+
+
+def test_one_repeated_fix_num_does_not_hide_that_other_rows_are_out_of_order(table):
+    numbered = table.drop(columns="onset").assign(fix_num=np.r_[1, 1 : len(table)])
+    with pytest.raises(gd.InputError, match="out of order"):
+        gd.read(numbered.sort_values(["subject", "trial", "duration"]))
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, with_blank_rows])
+@pytest.mark.parametrize("joined", [False, True])
+def test_people_in_one_file_equal_people_in_files_of_their_own(table, tmp_path, form, joined):
+    table = form(table).assign(age=lambda rows: rows["subject"].map({1: 20.5, 2: 30}))
+    of_looks = [name for name in ("gaze", "duration", "onset") if name in table]
+    parts = {"files": table}
+    if joined:
+        trials = table.drop(columns=of_looks).drop_duplicates()
+        parts = {"files": table[["subject", "trial", *of_looks]], "trials": trials}
+    for key, part in parts.items():
+        part.to_csv(tmp_path / f"{key}.csv", index=False)
+        for name, own in part.groupby("subject"):
+            own.to_csv(tmp_path / f"{key}-{name}.csv", index=False)
+    one, apart = (
+        gd.read(tmp_path / f"files{end}", mapping={key: tmp_path / f"{key}{end}" for key in parts})
+        for end in (".csv", "-*.csv")
+    )
+    pd.testing.assert_frame_equal(one.to_table(), apart.to_table())
+    assert (one.notes, str(one.excluded)) == (apart.notes, str(apart.excluded))

@@ -133,3 +133,16 @@ def test_a_missed_trial_keeps_its_gaze_shares(rt):
     shown = {"item_value_0": 3, "item_value_1": 1, "gaze_0": 0.25, "gaze_1": 0.75}
     data = gd.read(pd.DataFrame(own | shown), deadline=2000)
     assert data.fixations["duration"].tolist()[-2:] == [500, 1500]
+
+
+def test_choices_that_a_program_filled_in_are_refused(table):
+    def filled(rt):
+        return coded(table, rt).assign(choice=table["choice"].fillna("left"))
+
+    for rt in (0, np.nan):
+        with pytest.raises(gd.InputError, match="choices have no rt"):
+            gd.read(filled(rt))
+    with pytest.raises(gd.InputError, match=r"filled them in.*deadline=18[789]\d"):
+        gd.read(filled(1900))
+    assert gd.read(filled(1900), deadline=1899).trials["choice"].isna().mean() > 0.3
+    assert gd.read(coded(table, np.nan).dropna(subset="choice")).excluded.empty

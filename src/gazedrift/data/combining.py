@@ -23,7 +23,7 @@ def combine(studies: list[Study]) -> Study:
     for study, columns in zip(studies, structural, strict=True):
         if odd := sorted(map(str, set(columns) ^ set(structural[0]))):
             raise InputError(f"Only one of {first.source} and {study.source} has {listed(odd)}.")
-    rows = pd.concat([study.rows for study in studies], ignore_index=True)
+    rows = _end_to_end([study.rows for study in studies])
     options = first.rows["gaze"].dtype
     for column in rows.columns[rows.dtypes == np.dtype(object)]:  # numbers here, text there
         rows[column] = rows[column].map(_as_text, na_action="ignore")
@@ -50,6 +50,14 @@ def combine(studies: list[Study]) -> Study:
         keys = ["subject", "trial"]
     notes = [note for study in studies for note in study.notes]
     return Study(listed(study.source for study in studies), rows, owner, keys, notes)
+
+
+def _end_to_end(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """A covariate that is empty in one table is read there as text, and must not make it all so."""
+    empty = [[name for name in t.select_dtypes("str") if t[name].isna().all()] for t in tables]
+    filled = (table.drop(columns=names) for table, names in zip(tables, empty, strict=True))
+    columns = list(dict.fromkeys(name for table in tables for name in table))
+    return pd.concat(filled, ignore_index=True).reindex(columns=columns)
 
 
 def _respelt(rows: pd.DataFrame, spelling: dict[str, str]) -> pd.DataFrame:

@@ -29,10 +29,14 @@ _MANY, _MANY_OF_ONE = 0.05, 0.2  # shares of a study's trials, and of a person's
 def with_evident_deadline(study: Study) -> Study:
     """The study with a column of deadlines, if it shows them. Many other misses are an error."""
     rows = study.rows
-    if DEADLINE in rows or not rows["choice"].hasnans:
+    if DEADLINE in rows:
         return study
-    trials, gaze_end = rows.iloc[first_rows(study.owner)], _gaze_ends(study)
-    rt, answered = trials["rt"].to_numpy(), trials["choice"].notna().to_numpy()
+    opening = first_rows(study.owner)
+    rt, answered = rows["rt"].to_numpy()[opening], rows["choice"].notna().to_numpy()[opening]
+    _require_real_choices(study, rt[answered])
+    if answered.all():
+        return study
+    trials, gaze_end = rows.iloc[opening], _gaze_ends(study)
     # A row with neither a response nor gaze may be a trial that was never run.
     missed = ~answered & ((gaze_end > 0) | (SHARES_ONLY in rows))
     end = np.where(answered | ~np.isnan(rt), rt, gaze_end)
@@ -45,6 +49,26 @@ def with_evident_deadline(study: Study) -> Study:
     note = f'The deadline is taken {how}. If there was none, give deadline="none".'
     rows = rows.assign(**{DEADLINE: deadline[study.owner]})
     return replace(study, rows=rows, notes=[*study.notes, note])
+
+
+def _require_real_choices(study: Study, rt: Floats) -> None:
+    """Some programs fill in a choice when the time runs out. `rt` is that of every choice."""
+    many, timed = max(_FEW, _MANY * len(rt)), rt[rt > 0]
+    if (untimed := len(rt) - len(timed)) > many:
+        raise InputError(
+            f"{study.source}: {untimed:,} of {len(rt):,} choices have no rt, or one of 0. If they "
+            'missed a deadline, leave their choice empty. If not, give deadline="none" '
+            "(--deadline) to exclude them."
+        )
+    last = timed[timed >= timed.max(initial=0) - _JITTER / 2]
+    if len(last) <= many or len(np.unique(timed[timed < last.min()])) <= 2 * _FEW:
+        return
+    if len(last) > np.count_nonzero((timed < last.min()) & (timed >= last.min() - 4 * _JITTER)):
+        raise InputError(
+            f"{study.source}: {len(last):,} of {len(rt):,} choices come at {last.min():.0f} ms, "
+            "and none later. If your program filled them in when the time ran out, give "
+            f'deadline={np.ceil(last.min()) - 1:.0f} (--deadline). If not, give deadline="none".'
+        )
 
 
 def _gaze_ends(study: Study) -> Floats:

@@ -38,8 +38,8 @@ def tally(
     for repair in repairs:
         counts = np.bincount(repair.rows)
         rows = np.flatnonzero(counts)
-        about = {"what": repair.what, "noun": repair.noun, "count": counts[rows]}
-        parts.append(names.take(rows).astype(str).assign(**about))
+        named = names.take(rows).astype(str)
+        parts.append(named.assign(what=repair.what, noun=repair.noun, count=counts[rows]))
     if not parts:
         return None
     table = pd.concat(parts, ignore_index=True)

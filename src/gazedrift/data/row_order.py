@@ -53,9 +53,10 @@ def _shown_by_a_column(table: Table, rows: pd.DataFrame, owner: Integers) -> boo
     ):
         numbers = rows[columns[key]].to_numpy(float, na_value=np.nan)
         at = np.flatnonzero(~np.isnan(numbers))
+        # A number that repeats in its trial counts something else, such as each option's looks.
+        repeats = pd.MultiIndex.from_arrays([owner[at], numbers[at]]).duplicated()
+        at = at[~np.isin(owner[at], owner[at[repeats]])]
         within, step = np.diff(owner[at]) == 0, np.diff(numbers[at])
-        if not within.any() or pd.MultiIndex.from_arrays([owner[at], numbers[at]]).has_duplicates:
-            continue  # it counts something else, such as the looks at each option
         if (falls := within & (step < 0)).any():
             table.fail(
                 int(at[falls.argmax() + 1]),
@@ -64,7 +65,7 @@ def _shown_by_a_column(table: Table, rows: pd.DataFrame, owner: Integers) -> boo
                 f'column orders them, give mapping={{"fix_num": "{columns[key]}"}} '
                 f'(--map "fix_num={columns[key]}"). If not, rename it.',
             )
-        shown = True
+        shown |= bool(within.any() and not repeats.any())
     return shown
 
 
