@@ -199,3 +199,15 @@ def test_people_in_one_file_equal_people_in_files_of_their_own(table, tmp_path, 
     )
     pd.testing.assert_frame_equal(one.to_table(), apart.to_table())
     assert (one.notes, str(one.excluded)) == (apart.notes, str(apart.excluded))
+
+
+@pytest.mark.parametrize(
+    ("own", "options"),
+    [
+        ({"rightrating": 1, "leftrating": 3, "roi": 1, "event_duration": 300}, ["left", "right"]),
+        ({"item_value_1": 1, "item_value_0": 3, "gaze_1": 0.5, "gaze_0": 0.5}, ["0", "1"]),
+    ],
+)
+def test_a_layout_orders_its_options_whatever_the_order_of_columns(own, options):
+    data = gd.read(pd.DataFrame([own | {"subject": 1, "trial": 1, "rt": 900, "choice": 1}]))
+    assert (data.options, data.arrays.values.tolist()) == (options, [[3, 1]])

@@ -91,6 +91,11 @@ class Table:
     def reordered(self, columns: Sequence[Any]) -> "Table":
         return replace(self, cells=self.cells[list(columns)])
 
+    def in_turn(self, columns: Sequence[str]) -> "Table":
+        """Put these columns in this order among themselves. A layout fixes that of its options."""
+        following, moved = iter(columns), set(columns)
+        return self.reordered([next(following) if name in moved else name for name in self.cells])
+
     def with_column(self, name: str, values: Any) -> "Table":
         if self.has(name):
             return replace(self, cells=self.cells.assign(**{name: values}))

@@ -66,7 +66,7 @@ def to_native(table: Table) -> Table:
     known = {*COLUMNS, *values, *gazes, "block", DEADLINE, SHARES_ONLY, ON_OPTIONS}
     names = {key: table.headers[key] for key in map(str, table.cells) if key not in known}
     names |= {column: VALUE + name for column, name in zip(values, options, strict=True)}
-    table = table.renamed(names, drop=[*gazes, ON_OPTIONS])
+    table = table.in_turn(values).renamed(names, drop=[*gazes, ON_OPTIONS])
     cells = table.cells.take(np.repeat(np.arange(count), len(options))).assign(
         gaze=pd.Categorical.from_codes(gaze, pd.Index(options)),
         duration=np.nan_to_num(duration),

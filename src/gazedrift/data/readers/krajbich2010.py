@@ -13,7 +13,7 @@ _DERIVED = ("fix_num", "computed_rt", "num_fixations", "rev_fix_num", "temp", "c
 
 
 def to_native(table: Table) -> Table:
-    table = table.in_order_of("fix_num")
+    table = table.in_order_of("fix_num").in_turn(list(_NAMES)[:2])
     table = table.with_column("choice", table.coded("choice", CODES["choice"]))
     table = table.with_column("roi", table.coded("roi", CODES["gaze"]))
     return table.renamed({**_NAMES, "roi": "gaze"}, drop=_DERIVED)

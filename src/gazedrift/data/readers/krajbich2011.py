@@ -17,7 +17,7 @@ _DERIVED = ("fix_num", "roirating", "chosenrating", "num_fixations", "rev_fix_nu
 
 
 def to_native(table: Table) -> Table:
-    table = table.in_order_of("fix_num")
+    table = table.in_order_of("fix_num").in_turn(list(_NAMES)[:3])
     table = table.with_column("choice", table.one_hot(_CHOICES))
     table = table.with_column("gaze", table.one_hot(_REGIONS))
     return table.renamed(_NAMES, drop=(*_DERIVED, *_CHOICES, *_REGIONS))
