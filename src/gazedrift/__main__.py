@@ -37,7 +37,7 @@ def _stop() -> None:
     """Without waiting for other threads, one of which may be compiling."""
     try:
         staging = sys.modules.get("gazedrift.output.staging")
-        if hasattr(staging, "abandon_all"):  # otherwise nothing was being written
+        if staging and hasattr(staging, "abandon_all"):  # otherwise nothing was being written
             staging.abandon_all()
         print("Stopped. Any file that was written is complete.", file=sys.stderr, flush=True)
         sys.stdout.flush()

@@ -70,7 +70,7 @@ def unused_columns(result: Any, keep: Iterable[str] = ()) -> list[str]:
 
 def columns_named(data: Recording, names: Iterable[str]) -> list[Any]:
     """The columns of the trials or the fixations that these names mean."""
-    columns, found = list(dict.fromkeys([*data.trials, *data.fixations])), []
+    columns, found = list(dict.fromkeys([*data.trials, *data.fixations])), list[Any]()
     for name in [names] if isinstance(names, str) else names:
         alike = [column for column in columns if column_key(column) == column_key(name)]
         if not alike:
