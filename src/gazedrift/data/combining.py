@@ -54,7 +54,7 @@ def combine(studies: list[Study]) -> Study:
 
 def _end_to_end(tables: list[pd.DataFrame]) -> pd.DataFrame:
     """A covariate that is empty in one table is read there as text, and must not make it all so."""
-    empty = [[name for name in t.select_dtypes("str") if t[name].isna().all()] for t in tables]
+    empty = [[x for x in t.columns if t[x].dtype == "str" and t[x].isna().all()] for t in tables]
     filled = (table.drop(columns=names) for table, names in zip(tables, empty, strict=True))
     columns = list(dict.fromkeys(name for table in tables for name in table))
     return pd.concat(filled, ignore_index=True).reindex(columns=columns)
