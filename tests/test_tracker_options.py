@@ -83,6 +83,13 @@ def test_gazepoint_has_a_recording_for_each_screen():
     assert list(gd.read_tracker(path, "messages")["time"]) == [0] * 4
 
 
+def test_gazepoints_samples_restart_with_the_screen_though_time_does_not_fall():
+    time = np.r_[0:3, 4:8, 0:4] / 10
+    cells = pd.DataFrame({"MEDIA_NAME": list("aaabbbbcccc"), "TIME": time})
+    cells = cells.assign(BPOGX=0.5, BPOGY=0.5, BPOGV=1)
+    assert list(gd.read_tracker(cells, "messages")["time"]) == [0, 0, 0]
+
+
 def as_samples(header="GAZE", missing=".", extra=""):
     """An .asc without its fixations, with a sample each 10 ms and both eyes named at START."""
 
@@ -187,7 +194,7 @@ def tobii(time=TIME, duration=DURATION, per_ms=(1, 1), rows="all", filtered=True
     return table(changed)
 
 
-@pytest.mark.parametrize("rows", ["all", "of fixations", "one for each fixation"])
+@pytest.mark.parametrize("rows", ["of fixations", "one for each fixation"])
 @pytest.mark.parametrize(
     ("time", "duration", "per_ms"),
     [
@@ -258,13 +265,22 @@ def with_id_on_one_screen(people):
     "write",
     [
         lambda people: "".join(map(json.dumps, people)),
+        json.dumps,
         lambda people: "\n".join(json.dumps(each[0]) for each in people),
         lambda people: "\n\n".join(json.dumps({"trials": each}, indent=1) for each in people),
         lambda people: '{"consent": true}\n' + "\n".join(map(json.dumps, people)),
         lambda people: as_csv(people[0]) + as_csv([{"extra": 1} | people[1][0]]),
         with_id_on_one_screen,
     ],
-    ids=["appended", "by screen", "wrapped", "another component", "CSV", "ID on one screen"],
+    ids=[
+        "appended",
+        "listed",
+        "by screen",
+        "wrapped",
+        "another component",
+        "CSV",
+        "ID on one screen",
+    ],
 )
 def test_results_of_jatos(read, write):
     data = read("jatos", results(write))

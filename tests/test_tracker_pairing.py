@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 import gazedrift as gd
+from gazedrift.data.mapping.settings import ColumnMapping
+from gazedrift.data.table import Table
+from gazedrift.data.trackers.pairing import paired
 
 ENDINGS = {
     "at the response": lambda rt, rng: rt,
@@ -162,6 +165,14 @@ def test_keep_applies_before_trials_are_counted(numbers, practice_tracked):
     trials = trials.drop(columns="trial") if numbers == "none" else trials
     report = report if practice_tracked else report[report["TRIAL_INDEX"] > 3]
     assert joined(read(report, trials, keep="phase == 'task'", pair_by="order")) == right
+
+
+def test_practice_may_have_the_numbers_of_the_task_on_both_sides():
+    tracked = pd.DataFrame({"subject": "p", "trial": [1, 2, 1, 2, 3]})
+    behaviour = tracked.assign(practice=[1, 1, 0, 0, 0])
+    mapping = ColumnMapping({"keep": "practice == 0"})
+    pairing = paired(Table("tracker", tracked), Table("behaviour", behaviour), mapping)
+    assert list(pairing.rows[2:]) == [2, 3, 4]
 
 
 def test_a_stimulus_that_seems_to_come_late_is_asked_about():

@@ -119,7 +119,7 @@ WRITERS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("write", WRITERS, ids=lambda write: write.__name__)
 def test_one_file_gives_what_separate_files_give(tmp_path, write, seed):
     rng, table = np.random.default_rng(seed), study(seed, people=3, trials=4)

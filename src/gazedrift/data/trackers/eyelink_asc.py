@@ -212,7 +212,7 @@ def _variables(source: str, said: pd.DataFrame, edf_names: list[str]) -> tuple[T
     opened = [(recording, -np.inf, -recording) for recording in range(len(edf_names))]
     trials: list[dict[str, str]] = [{} for _ in opened]
     labels: list[str] = []
-    rewritten = {}
+    rewritten: dict[str, None] = {}
     for recording, time, words, row in said[["recording", "time", "text", "row"]].to_numpy():
         given = {}
         if words.startswith("TRIALID"):

@@ -100,7 +100,7 @@ def _origin(table: Table, mapping: ColumnMapping, end: Floats) -> Floats:
     """Zero, unless Data Viewer was set to give times on the tracker's own clock."""
     began = np.nan_to_num(numbers(table, _TRIAL_START))
     named = [*key_columns(table, mapping, ["subject"]), *filter(table.has, _SUBJECT)]
-    person = np.cumsum(changes(began * 0, *(texts(table, name) for name in named)))
+    person = np.cumsum(changes(began * 0, *(texts(table, name) for name in named)), dtype=np.int64)
     absolute = any_within(began > _BOOT, person) & ~any_within(end < began, person)
     return np.where(absolute, began, 0.0)
 

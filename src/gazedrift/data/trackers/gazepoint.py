@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Booleans, Integers
+from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.data.mapping.settings import ColumnMapping
 from gazedrift.data.table import Table
 from gazedrift.data.trackers.export import (
@@ -14,6 +14,7 @@ from gazedrift.data.trackers.export import (
     changes,
     gaze_rows,
     key_columns,
+    median_within,
     messages,
     numbers,
     only,
@@ -58,10 +59,10 @@ def to_export(table: Table, mapping: ColumnMapping) -> Export:
     media, user = texts(table, "media_name"), texts(table, "user")
     screen = changes(session, texts(table, "media_id"), media)
     opens = changes(session) | (np.diff(time, prepend=np.nan) < 0)
-    # A _fixations.csv has only the last row of each fixation, so that none grows.
-    grows = ~changes(number) & ~screen & ~opens & (np.diff(length, prepend=np.nan) >= 0)
-    by_fixation = ~any_within(grows, session) & (not sampled)
-    opens |= by_fixation & _restarts(table, session, screen, time, length)
+    # A _fixations.csv has only the last row of each fixation, where others repeat its number.
+    repeated = 1.0 * ~changes(screen.cumsum(), number)
+    by_fixation = (median_within(repeated, session, valid == 1) < 0.5) & (not sampled)
+    opens |= _restarts(table, session, screen, np.where(by_fixation, time - length, time), time)
     recording = np.cumsum(opens) - 1
 
     more = {"label": texts(table, "aoi"), "row": table.cells.index, "sample": sampled}
@@ -94,17 +95,16 @@ def to_export(table: Table, mapping: ColumnMapping) -> Export:
 
 
 def _restarts(
-    table: Table, session: Integers, screen: Booleans, time: np.ndarray, length: np.ndarray
+    table: Table, session: Integers, screen: Booleans, begin: Floats, end: Floats
 ) -> Booleans:
-    """Which rows, each a whole fixation, are the first on a screen's own clock.
+    """Which rows are the first on a screen's own clock.
 
-    TIME is then the fixation's end, and need not fall. But the counters restart with the clock,
-    and a session that restarts it for one screen does so for all.
+    TIME need not fall there, since a row may be the end of a fixation. But the counters restart
+    with the clock, and a session that restarts it for one screen does so for all.
     """
-    again = time - length < np.roll(time, 1) - 1  # it began before the last one had ended
-    counted_anew = np.zeros(len(time), bool)
-    for counter in ("cnt", "fpogid"):
-        counted_anew |= np.diff(numbers(table, counter), prepend=np.nan) <= 0
-    evident = screen & ~changes(session) & (again | counted_anew)
-    shown_twice = counted_anew & table.has("media_name") & again
+    early = begin < np.roll(end, 1) - 1  # before the row above had ended
+    count, number = (np.diff(numbers(table, name), prepend=np.nan) for name in ("cnt", "fpogid"))
+    counted_anew = (count < 0) | (number < 0) | ((number == 0) & (begin < end))
+    evident = screen & ~changes(session) & (early | counted_anew)
+    shown_twice = early & counted_anew & table.has("media_name")
     return np.asarray((screen & any_within(evident, session)) | shown_twice)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,8 +109,7 @@ def join(
         notes += verify(*both_sides, behaviour, pairing)
     if found["assumed"].any() and "stimulus_delay" not in entries:
         notes += require_stimulus_at_start(*both_sides, source)
-    names = listed((Path(each.source).name for each in exports), most=3)
-    fixations = _fixations(names, looks, found, behaviour, 1000 if unit == "s" else 1)
+    fixations = _fixations(source, looks, found, behaviour, 1000 if unit == "s" else 1)
     notes += [f"{what}: {counted(count, noun)}." for (what, noun), count in (+repairs).items()]
 
     done = (*TRACKER_KEYS, *TRIAL_KEYS, "gaze")

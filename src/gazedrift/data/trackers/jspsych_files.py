@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -21,10 +22,11 @@ _SPACE = re.compile(r"[\s\ufeff]*")
 
 def to_table(source: str, text: str) -> Table:
     """Its cells are too long and too free for the reader of tables."""
-    is_json = text.lstrip().startswith(("[", "{"))
+    is_json = text.lstrip().startswith(("[", "{")) or not any(map(_is_header, io.StringIO(text)))
     try:
-        cells = _from_json(text) if is_json else _from_csv(text)
-    except DAMAGE as error:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            cells = _from_json(text) if is_json else _from_csv(text)
+    except (*DAMAGE, pd.errors.ParserWarning) as error:
         raise InputError(f"{source} is jsPsych data, but cannot be read: {error}") from error
     table = open_table(cells, len)
     cells = table.cells.set_axis(table.cells.index + (1 if is_json else 2))
@@ -48,7 +50,8 @@ def _results(text: str) -> Iterator[Any]:
     decoder, at = json.JSONDecoder(), 0
     while (space := _SPACE.match(text, at)) and space.end() < len(text):
         result, at = decoder.raw_decode(text, space.end())
-        yield result
+        several = isinstance(result, list) and all(isinstance(each, list) for each in result)
+        yield from result if several else [result]
 
 
 def _cell(value: object) -> object:
@@ -58,7 +61,7 @@ def _cell(value: object) -> object:
 def _from_csv(text: str) -> pd.DataFrame:
     """Each result has a header of its own, and may have other columns."""
     lines = text.replace("\ufeff", "").split("\n")
-    starts = [at for at, line in enumerate(lines) if _is_header(line)] or [0]
+    starts = [at for at, line in enumerate(lines) if _is_header(line)]
     results = (
         "\n".join(lines[start:end]) for start, end in zip(starts, [*starts[1:], None], strict=True)
     )

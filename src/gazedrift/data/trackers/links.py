@@ -13,6 +13,9 @@ from gazedrift.arrays import Booleans, Floats, Integers
 
 LENGTHS = ("length", "last_look", "last_option")  # ways to tell how long a trial was recorded
 _SIGNIFICANT = 3  # standard errors
+_USUAL_CHOICE_LINK = 0.4  # of two options, the last one looked at is chosen in 70% of trials
+_WEAK_CHOICE_LINK, _WEAK_LENGTH_LINK = 0.08, 0.25  # as much may survive sorting within blocks
+_ODDS = 100  # for no link, to say that it is absent
 
 
 class Link(NamedTuple):
@@ -42,7 +45,46 @@ class Link(NamedTuple):
         return expected * (self.covariance - expected / 2) / np.maximum(self.variance, 1e-9)
 
 
-def length_links(trials: pd.DataFrame) -> list[Link]:
+class Evidence(NamedTuple):
+    """All the links. Each method answers for each person, or if pooled for everyone."""
+
+    lengths: list[Link]
+    choices: list[Link]
+
+    @classmethod
+    def of(cls, trials: pd.DataFrame, looks: pd.DataFrame) -> "Evidence":
+        return cls(_length_links(trials), _choice_links(trials, looks))
+
+    def pooled(self) -> "Evidence":
+        return Evidence(*([link.pooled() for link in links] for links in self))
+
+    def strongest(self) -> Floats:
+        return np.max([link.z for link in (*self.lengths, *self.choices)], axis=0)
+
+    def linked(self) -> Booleans:
+        return self.linked_by_length(_WEAK_LENGTH_LINK) | self._linked_by_choice()
+
+    def linked_by_length(self, least: float = 0.5) -> Booleans:
+        return np.any([link.reaches(least) for link in self.lengths], axis=0)
+
+    def against_choices(self) -> Booleans:
+        absent = self.choices[0].log_odds(_USUAL_CHOICE_LINK) < self._limit
+        return absent & ~self._linked_by_choice()
+
+    def against_lengths(self, expected: Floats) -> Booleans:
+        """Whether lengths clearly lack that correlation, and the choices do not make up for it."""
+        absent = [link.log_odds(0.8 * expected) < self._limit for link in self.lengths]
+        return np.all([*absent, self.choices[0].r < _USUAL_CHOICE_LINK / 2], axis=0)
+
+    def _linked_by_choice(self) -> Booleans:
+        return np.any([link.reaches(_WEAK_CHOICE_LINK) for link in self.choices], axis=0)
+
+    @property
+    def _limit(self) -> float:
+        return -np.log(_ODDS * len(self.choices[0].r))  # more people give chance more tries
+
+
+def _length_links(trials: pd.DataFrame) -> list[Link]:
     """Spearman's correlations of the response time with each of LENGTHS."""
     person = trials["person"].to_numpy()
     ranks = trials[["rt", *LENGTHS]].groupby(person).rank(pct=True)
@@ -50,7 +92,7 @@ def length_links(trials: pd.DataFrame) -> list[Link]:
     return [_link(ranks[["rt"]].to_numpy(), ranks[[name]].to_numpy(), person) for name in LENGTHS]
 
 
-def choice_links(trials: pd.DataFrame, looks: pd.DataFrame) -> list[Link]:
+def _choice_links(trials: pd.DataFrame, looks: pd.DataFrame) -> list[Link]:
     """Of the choice with the option looked at last, and longest, before the response.
 
     Looks are in order of time, and have their trial's position. Options are numbers from 0.
@@ -73,13 +115,13 @@ def choice_links(trials: pd.DataFrame, looks: pd.DataFrame) -> list[Link]:
 
 
 def _upright(covariance: Floats) -> Floats:
-    """Keys may be counterbalanced, but one sign must serve for people's noise to cancel."""
+    """One sign for everyone, so that people's noise still cancels."""
     return covariance if covariance.sum() >= 0 else -covariance
 
 
 def _link(x: Floats, y: Floats, person: Integers, people: int = 0) -> Link:
     def summed(values: Floats) -> Floats:
-        return np.bincount(person, values, people)
+        return np.bincount(person, values, people).astype(float)
 
     size = np.maximum(summed(np.ones(len(person))), 1)
     x, y = (v - (np.array([*map(summed, v.T)]) / size).T[person] for v in (x, y))

@@ -109,8 +109,8 @@ def _is_free_text(path: Path) -> bool:
             head = file.read(_HEAD).replace(b"\0", b"").lower()
     except OSError:
         return False
-    of_jspsych = path.suffix.lower() in (".csv", ".txt") and b'"trial_type"' in head
-    of_jspsych |= path.suffix.lower() == ".csv" and webgazer.DATA.encode() in head
+    marked = webgazer.DATA.encode() in head or b'"time_elapsed"' in head
+    of_jspsych = marked and path.suffix.lower() in (".csv", ".txt")
     return of_jspsych or re.match(rb'[^!-~]*(\*\* converted|\[\s*\{|\{\s*")', head) is not None
 
 

@@ -62,7 +62,7 @@ def paired(tracked: Table, behaviour: Table, mapping: ColumnMapping) -> Pairing:
         rows = _partners([ours], kept[0], [theirs], np.ones(len(theirs), bool))
     else:
         taking_part = _taking_part(ours, theirs, kept, _may_be_trials(behaviour, mapping), by)
-        order = np.arange(len(theirs))
+        order: Integers = np.arange(len(theirs))
         if by == "order":
             _require_in_order(tracked.take(taking_part[0]))
             order, needs_proof = _order_run(behaviour, taking_part[1], kept[1], mapping)

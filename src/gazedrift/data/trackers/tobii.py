@@ -55,7 +55,8 @@ def to_export(table: Table, mapping: ColumnMapping) -> Export:
     of_eyes = (event == "") & np.isin(texts(table, "sensor"), ["", "Eye Tracker"])
     if not of_eyes.any():
         raise InputError(f"{table.source} is a Tobii Pro Lab export with no rows of gaze.")
-    fixating = (texts(table, _TYPE) == "Fixation") & of_eyes
+    kind, kinds = pd.factorize(texts(table, _TYPE))
+    fixating = np.array([column_key(name).startswith("fixation") for name in kinds])[kind] & of_eyes
 
     # Each session has its own rate, and perhaps its own filter or unit.
     stated = numbers(table, _named(table, _DURATION))
@@ -63,7 +64,8 @@ def to_export(table: Table, mapping: ColumnMapping) -> Export:
     marks = (session, fixating, texts(table, f"{_TYPE}_index"), np.nan_to_num(stated))
     begins[of_eyes] = changes(*(each[of_eyes] for each in marks))
     filtered = any_within(fixating, session)
-    by_fixation = filtered & ~any_within(fixating & ~begins, session)  # and no row for each sample
+    by_fixation = median_within(1.0 * begins, session, fixating) > 0.5  # and no row for each sample
+    begins |= by_fixation
     time, stated = _in_ms(table, time, stated, session, of_eyes, fixating, by_fixation)
     sampled = ~filtered | (by_fixation & (median_within(stated, session, fixating) < _RAW))
     opens = changes(session) | (np.diff(time, prepend=0) < -1000)  # events may be a little late
