@@ -37,10 +37,10 @@ from .models.glam import GLAM as GLAM
 from .models.rules import rule as rule
 from .models.simulation import simulate as simulate
 from .models.simulation import simulate_in_chunks as simulate_in_chunks
-from .models.units import convert_units as convert_units
 from .models.verbs import jax_loglik as jax_loglik
 from .models.verbs import loglik as loglik
 from .models.verbs import score as score
+from .units import convert_units as convert_units
 
 __version__: str
 from . import output as output

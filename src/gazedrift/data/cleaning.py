@@ -34,10 +34,6 @@ class Looks(NamedTuple):
     absorbed: Absorbed
     repairs: list[Repair]
 
-    @property
-    def notes(self) -> list[str]:
-        return [repair.note for repair in self.repairs]
-
 
 def clean(study: Study, limits: Thresholds) -> Data:
     if limits.min_fixation and SHARES_ONLY in study.rows:

@@ -8,7 +8,9 @@ import pandas as pd
 from gazedrift.errors import listed
 from gazedrift.figures.forest import forest_plate
 from gazedrift.figures.page import Block, Section
+from gazedrift.inference import over_people
 from gazedrift.inference.bayes.posterior import Posterior
+from gazedrift.inference.between_people import within_people
 from gazedrift.inference.fitting import fit
 from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
@@ -21,7 +23,8 @@ def companions(given: Fit) -> list[Fit]:
     """The given fit, with one per person before it and a pooled one last, unless it is those."""
     fits = [given]
     if given.data.trials["subject"].nunique() > 1 and "subject" not in given.by:
-        fits.insert(0, given.refit(by=["subject", *given.by]))
+        formulas = within_people(given.formulas, given.data.trials)
+        fits.insert(0, given.refit(by=["subject", *given.by], formulas=formulas))
     if len(given.groups) > 1:
         fits.append(given.refit(by=None))
     return fits
@@ -35,7 +38,7 @@ def estimates_section(fits: list[Fit]) -> Section:
         blocks.append(f"{how}: log-likelihood {each.loglik:.2f}. {each.intervals}")
         contrasts = each.contrasts
         if "subject" in each.by and len(each.groups) > 1 and len(each.over_people):
-            blocks += ["Over people:", each.over_people, forest_plate(each)]
+            blocks += [f"Over people. {over_people.MEANING}", each.over_people, forest_plate(each)]
             contrasts = each.contrasts_over_people
         blocks.append(each.with_equivalents)
         if len(contrasts):

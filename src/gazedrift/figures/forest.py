@@ -25,8 +25,8 @@ def forest_plate(result: Result) -> Plate:
     conditions = [*(name for name in by if name != "subject"), *result.conditions]
     table = result.table
     if isinstance(result, Fit):
-        group, band = result.over_people.rename(columns={"mean": "estimate"}), "mean over people"
-        table = table[~table["status"].isin([FIXED, UNDETERMINED])]
+        group, band = result.over_people, "mean over people"
+        table = table[(table["status"] != FIXED) & table["parameter"].isin(group["parameter"])]
     else:
         group, band = table[table["subject"].isna()], "typical person"
         table = table[table["subject"].notna()]
@@ -42,8 +42,10 @@ def forest_plate(result: Result) -> Plate:
     ]
     caption = (
         f"Each person's estimates with 95% intervals, in order of {key}. Bands are the interval "
-        f"of the {band}." + " Undetermined estimates are left out." * isinstance(result, Fit)
+        f"of the {band}."
     )
+    if "status" in table and (table["status"] == UNDETERMINED).any():
+        caption += " Open marks are undetermined, and have no bar."
     height = float(np.clip(0.7 + 0.085 * len(people), 2.15, 0.7 + 0.085 * _MOST_NAMES))
     return Plate("forest", caption, panels, result.data.simulated, height)
 
@@ -63,8 +65,12 @@ def _panel(
         for i, (each, rows) in enumerate(series):
             colour, shift = COLOURS[i % 7] if own else "black", i - (len(series) - 1) / 2
             y = people.get_indexer(pd.Index(rows["subject"])) + shift * 0.6 / len(series)
-            axes.hlines(y, rows["low"], rows["high"], color=colour, alpha=0.45, linewidth=0.6)
-            (points,) = axes.plot(rows["estimate"], y, MARKERS[i % 7], color=colour, markersize=2)
+            vague = rows.reindex(columns=["status"])["status"].eq(UNDETERMINED).to_numpy()
+            bars = rows.loc[~vague, ["low", "high"]].to_numpy().T
+            axes.hlines(y[~vague], *bars, color=colour, alpha=0.45, linewidth=0.6)
+            x, mark = rows["estimate"].to_numpy(), MARKERS[i % 7]
+            (points,) = axes.plot(x[~vague], y[~vague], mark, color=colour, markersize=2)
+            axes.plot(x[vague], y[vague], mark, color=colour, markersize=3, mfc="none", mew=0.5)
             if i < len(COLOURS):
                 key[f"{short('/'.join(own))} {short(each)}"] = points
             shade = colour if own else COLOURS[1]

@@ -71,7 +71,8 @@ def gaze_forms(forms: Mapping[str, Model], plain: PlainFits) -> GazeForms:
         finding,
         table,
         meaning + f" Both hold {held} fixed, which may suit one of them better." * bool(held),
-        "The estimates, with 95% intervals. Those by person are means over people.",
+        "The estimates, with 95% intervals. Those by person are medians over everyone, or means "
+        "of fewer than six.",
         estimates[estimates["parameter"] != "lapse"],
     ]
     tables = {"gaze_forms": table, "gaze_form_estimates": estimates}
@@ -107,7 +108,12 @@ def _estimates(name: str, level: str, fit: Fit) -> pd.DataFrame:
     if level == _POOLED:
         rows = fit.table[fit.table["status"] != FIXED]
     else:
-        rows = fit.over_people.rename(columns={"mean": "estimate"})
+        rows = fit.over_people
+        if rows["median_low"].notna().all():
+            rows = rows.assign(
+                mean=rows["median"], low=rows["median_low"], high=rows["median_high"]
+            )
+        rows = rows.rename(columns={"mean": "estimate"})
         rows = rows[rows["parameter"].isin(fit.table["parameter"])]
     return rows.assign(fit=level, gaze=name)[
         ["fit", "gaze", "parameter", "estimate", "low", "high"]

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri, stdtrit
 
-from gazedrift.arrays import Integers, boundaries, ragged_rows
+from gazedrift.arrays import Floats, Integers, boundaries, ragged_rows
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, require_own_names
 from gazedrift.inference.estimation import FIXED, LEVEL
@@ -22,7 +23,6 @@ from gazedrift.models.parameters import at_rows
 from gazedrift.models.simulation import simulate
 
 _LOG = logging.getLogger("gazedrift")
-_FEW_PEOPLE = 20
 _MANY_FAILURES = 0.05
 
 
@@ -40,8 +40,6 @@ def bootstrap(
     require_own_names([*fit.by, *fit.conditions], ["repeats", "failures", "method", "seed"])
     if (table := _quantities(fit)).empty:
         raise InputError("Every parameter is fixed, so there is nothing to bootstrap.")
-    if 1 < (people := fit.groups["people"].max()) < _FEW_PEOPLE:
-        _LOG.warning("With %d people, resampling them gives intervals that are too narrow.", people)
     names = ("model", "data", "by", "fixed", "formulas", "priors", "starts", "counted")
     seed, pieces = resumable(
         partial(_repeat, fit), int(repeats), seed=seed, checkpoint=checkpoint, client=client,
@@ -54,15 +52,41 @@ def bootstrap(
         _LOG.warning(
             "Up to %.0f%% of the repeats failed, which may bias the intervals.", 100 * worst
         )
+    low, middle, high = found.quantile([(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2]).to_numpy()
+    shrinkage, stretch = _for_few_people(fit)
+    limits = _limits(fit, table)
     return table.assign(
-        se=found.std(),
-        low=found.quantile((1 - LEVEL) / 2),
-        high=found.quantile((1 + LEVEL) / 2),
+        se=found.std() * shrinkage,
+        low=np.clip(middle + stretch * (low - middle), *limits),
+        high=np.clip(middle + stretch * (high - middle), *limits),
         repeats=repeats,
         failures=failures,
         method="resampled people" if pools_people(fit) else "simulated from the fit",
         seed=seed,
     )
+
+
+def _for_few_people(fit: Fit) -> tuple[float, float]:
+    """By how much to multiply the error and the interval, which resampling makes too small.
+
+    Resamples of n people vary less than new studies would, by (n - 1) / n, and their percentiles
+    take that variance as known where a t distribution is due (Hesterberg 2015).
+    """
+    if not pools_people(fit):
+        return 1.0, 1.0
+    sizes = np.maximum([len(each) for each in _strata(fit)], 2)
+    variance = (1 / (sizes - 1)).sum() / (1 / sizes).sum()
+    df = (1 / sizes).sum() ** 2 / (1 / sizes**2 / (sizes - 1)).sum()  # Welch's
+    ratio = stdtrit(df, (1 + LEVEL) / 2) / ndtri((1 + LEVEL) / 2)
+    return float(np.sqrt(variance)), float(np.sqrt(variance) * ratio)
+
+
+def _limits(fit: Fit, quantities: pd.DataFrame) -> Floats:
+    """As [low and high, quantity]. A contrast has none."""
+    searches = fit.model.likelihood(fit.data).searches(at_rows(fit.fixed))
+    ends = {search.name: search.link.ends for search in searches}
+    levels = quantities["parameter"].where(quantities["contrast"].isna())
+    return np.array([ends.get(name, (-np.inf, np.inf)) for name in levels]).T
 
 
 def _quantities(fit: Fit) -> pd.DataFrame:
@@ -97,12 +121,11 @@ def _repeat(fit: Fit, seed: int, number: int) -> pd.DataFrame:
     return pd.DataFrame({"estimate": estimates.reindex(wanted).to_numpy(float)})
 
 
-def _resampled(fit: Fit, rng: np.random.Generator) -> tuple[Recording, Integers]:
-    """People drawn with replacement, each under a new name, and the rows that they came from."""
-    source, trials = fit.data, fit.data.trials
+def _strata(fit: Fit) -> list[list[Integers]]:
+    """Each person's rows, within groups of different people such as patients and controls."""
+    trials = fit.data.trials
     people = list(trials.groupby("subject", observed=True).indices.values())
     people = [rows for rows in people if fit.counted[rows].any()]
-    # Groups of different people, such as patients and controls, keep their sizes.
     between = [
         column
         for column in (*fit.by, *fit.conditions)
@@ -110,7 +133,13 @@ def _resampled(fit: Fit, rng: np.random.Generator) -> tuple[Recording, Integers]
     ]
     first = trials.iloc[[rows[0] for rows in people]].reset_index(drop=True)
     strata = first.groupby(between or np.zeros(len(first)), observed=True).indices.values()
-    drawn = [people[i] for each in strata for i in rng.choice(np.asarray(each), len(each))]
+    return [[np.asarray(people[i]) for i in each] for each in strata]
+
+
+def _resampled(fit: Fit, rng: np.random.Generator) -> tuple[Recording, Integers]:
+    """People drawn with replacement, each under a new name, and the rows that they came from."""
+    source, trials = fit.data, fit.data.trials
+    drawn = [each[i] for each in _strata(fit) for i in rng.choice(len(each), len(each))]
     rows, names = np.concatenate(drawn), np.repeat(np.arange(len(drawn)), [len(x) for x in drawn])
 
     owner = source.owners()

@@ -16,6 +16,8 @@ ESTIMATED, FIXED, UNDETERMINED = "estimated", "fixed", "undetermined"
 AT_LOW, AT_HIGH = "at lower limit", "at upper limit"
 COLUMNS = ["parameter", "estimate", "se", "low", "high", "se_independent", "status"]
 LEVEL = 0.95
+# The squared distance to the maximum, in standard errors, by whether the slope there is noisy
+_NO_GAIN = {False: 1e-3, True: 0.1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class Estimate:
     people: int
     degrees_of_freedom: Floats  # of each clustered error; infinite for one person
     clusters: Clusters | None
+    parameters: int  # that have an effect
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +83,7 @@ def estimates(surface: Surface, person: Integers, starts: int) -> list[Estimate]
             group.searches, numbers[g], status[g].tolist(),
             peak.covariances * np.outer(surface.scale[g], surface.scale[g]), peak.loglik,
             tops.height[g] - peak.loglik, peak.converged, peak.people, peak.degrees_of_freedom,
-            peak.clusters,
+            peak.clusters, group.rank() if peak.unknown.any() else len(group.searches),
         )
         for g, (group, peak) in enumerate(zip(surface.groups, peaks, strict=True))
     ]  # fmt: skip
@@ -146,7 +149,7 @@ def _peak(
     group, position, gradient = surface.groups[g], tops.position[g], tops.gradient[g]
     scores = scores * surface.scale[g]
     flat = np.abs(scores).max(axis=0) < 1e-9
-    at_limit = pressed(position, gradient, surface.low[g], surface.high[g]) & ~flat
+    at_limit = _resting(surface, tops, g) & ~flat
     free = ~at_limit & ~flat
     basis, confounded = _determined_directions(scores, free)
     information = basis.T @ np.where(np.outer(free, free), curvature, 0) @ basis
@@ -155,7 +158,7 @@ def _peak(
         basis @ np.linalg.inv(information) @ basis.T if peaked else np.nan * basis @ basis.T
     )
     # A peak may be a kink, where the better of two learned values changes, and so not be level.
-    slack = 0.1 if confirmed or surface.rough else 1e-3
+    slack = _NO_GAIN[confirmed or surface.rough]
     converged = bool(peaked and gradient @ covariance @ gradient < slack)
 
     clustered, inflation, df = covariance, np.ones(len(position)), np.full(len(position), np.inf)
@@ -186,6 +189,13 @@ def _peak(
     )
 
 
+def _resting(surface: Surface, tops: Points, g: int | slice = slice(None)) -> Booleans:
+    """Which estimates are at a limit, with no more to gain inside than the search could tell."""
+    gradient, information = tops.gradient[g], tops.outer[g].diagonal(0, -2, -1)
+    slope = np.where(gradient**2 < _NO_GAIN[surface.rough] * information, 0, gradient)
+    return pressed(tops.position[g], slope, surface.low[g], surface.high[g])
+
+
 def _determined_directions(scores: Floats, free: Booleans) -> tuple[Floats, Booleans]:
     """A basis of the directions that move the likelihood, and the parameters not within it."""
     size = np.linalg.norm(scores[:, free], axis=0)
@@ -203,7 +213,7 @@ def _information(surface: Surface, tops: Points) -> Floats:
     if surface.rough:
         return np.array([_broad_information(surface, tops, g) for g in range(len(tops.height))])
     information = np.zeros(tops.outer.shape)
-    group, i = np.nonzero(~pressed(tops.position, tops.gradient, surface.low, surface.high))
+    group, i = np.nonzero(~_resting(surface, tops))
     if len(group):
         group, i = group[::-1], i[::-1]  # the lapse first, which leaves the kernels at the top
         position, size = tops.position[group], np.sqrt(tops.outer[group, i, i])
@@ -222,20 +232,23 @@ def _broad_information(surface: Surface, tops: Points, g: int) -> Floats:
     """The same across a whole standard error along each principal axis, where noise evens out."""
     position, low, high = tops.position[g], surface.low[g], surface.high[g]
     information = np.zeros(tops.outer[g].shape)
-    free = np.flatnonzero(~pressed(position, tops.gradient[g], low, high))
+    free = np.flatnonzero(~_resting(surface, tops, g))
     if len(free):
         strengths, axes = np.linalg.eigh(tops.outer[g][np.ix_(free, free)])
         steps = (axes / np.sqrt(np.maximum(strengths, 25))).T @ np.eye(len(position))[free]
-        before, after = (
-            np.clip(position + way * steps, (position + low) / 2, (position + high) / 2)
-            for way in (-1, 1)
-        )
+        # Near a limit a step moves inwards as a whole, since cutting it short would turn it.
+        least, most = (position + low) / 2, (position + high) / 2
+        middle = np.clip(position, least + np.abs(steps), most - np.abs(steps))
+        before, after = (np.clip(middle + way * steps, least, most) for way in (-1, 1))
         group = np.full(len(free), g)
         change = surface(group, before).gradient - surface(group, after).gradient
         # Symmetric in the coordinates of the steps, in which the noise is even
         moved = (after - before)[:, free]
         inverse, bend = np.linalg.pinv(moved), change[:, free] @ moved.T
-        information[np.ix_(free, free)] = inverse @ (bend + bend.T) @ inverse.T / 2
+        found = inverse @ (bend + bend.T) @ inverse.T / 2
+        # Where noise swamps a slight curvature, the scores' outer products still estimate it.
+        curved = np.isfinite(found).all() and (np.linalg.eigvalsh(found) > 0).all()
+        information[np.ix_(free, free)] = found if curved else tops.outer[g][np.ix_(free, free)]
     return information
 
 

@@ -4,9 +4,12 @@ import numpy as np
 
 from gazedrift.arrays import Booleans, Floats, Integers, members
 from gazedrift.errors import LimitError
+from gazedrift.inference.estimation import UNDETERMINED
 from gazedrift.inference.fitted_params import group_numbers
 from gazedrift.inference.formulas import Design, Formula
+from gazedrift.inference.regressed import with_formulas
 from gazedrift.inference.result import Fit
+from gazedrift.inference.surface import Climbable, Group
 from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Remembering, TrialBeyondLimits
 
@@ -21,6 +24,22 @@ def rows_by_group(fit: Fit, among: Booleans | None = None) -> list[Integers]:
 def designs_of(fit: Fit) -> dict[str, Design]:
     formulas = map(Formula.parse, fit.formulas)
     return {formula.parameter: Design(formula, fit.data.trials) for formula in formulas}
+
+
+def objective_of(fit: Fit) -> Climbable:
+    likelihood = fit.model.likelihood(fit.data)
+    return with_formulas(likelihood, designs_of(fit), fit.data.trials, list(fit.priors))
+
+
+def parameter_counts(fit: Fit) -> Integers:
+    """Each group's parameters that have an effect. Fits saved by 0.4.0 list the idle ones too."""
+    counts = fit.groups["parameters"].to_numpy(copy=True)
+    vague = np.unique(group_numbers(fit, fit.table[fit.table["status"] == UNDETERMINED]))
+    if len(vague):
+        objective, rows = objective_of(fit), rows_by_group(fit)
+        for g in vague:
+            counts[g] = Group.of(objective, rows[g], at_rows(fit.fixed), fit.priors).rank()
+    return counts
 
 
 def trial_logliks(fit: Fit, among: Booleans | None = None) -> Floats:
@@ -38,9 +57,9 @@ def trial_logliks(fit: Fit, among: Booleans | None = None) -> Floats:
     return logliks
 
 
-def information_criteria(fit: Fit) -> dict[str, float]:
+def information_criteria(fit: Fit, size: Integers) -> dict[str, float]:
     """In BIC, a group's parameters are informed by its own trials alone."""
-    deviance, size = -2 * fit.loglik, fit.groups["parameters"].to_numpy()
+    deviance = -2 * fit.loglik
     return {
         "aic": deviance + 2 * size.sum(),
         "bic": deviance + size @ np.log(fit.groups["trials"].to_numpy()),

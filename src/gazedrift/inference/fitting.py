@@ -1,6 +1,6 @@
 """Fits by maximum likelihood or maximum a posteriori, pooled or by group."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -20,12 +20,12 @@ from gazedrift.errors import (
     require_own_names,
     unknown_name,
 )
-from gazedrift.inference import verdict
+from gazedrift.inference import between_people, verdict
 from gazedrift.inference.estimation import COLUMNS, FIXED, Estimate, estimates
-from gazedrift.inference.formulas import Design, Formulas, parse_all
+from gazedrift.inference.formulas import Design, Formula, Formulas
 from gazedrift.inference.monte_carlo import ERROR, monte_carlo_error
 from gazedrift.inference.priors import Priors, applicable
-from gazedrift.inference.regressed import Regressed, Row
+from gazedrift.inference.regressed import Regressed, Row, with_formulas
 from gazedrift.inference.result import Fit, excluded_from
 from gazedrift.inference.surface import Climbable, Group, Surface
 from gazedrift.inference.workers import Progress, run_pieces
@@ -41,16 +41,16 @@ from gazedrift.models.protocol import (
     Remembering,
     TrialBeyondLimits,
 )
-from gazedrift.models.verbs import likelihood_of
+from gazedrift.models.verbs import to_fit
 
 MOST_STARTS = 10_000
 _CLIMBS_AT_ONCE = 2048
 _TEST = ["estimate", "se", "low", "high", "p"]
 _OF_GROUPS = (
     *COLUMNS, "trials", "people", "parameters", "loglik", "log_prior", "converged", "verdict",
-    "mean", "sd", "median",
+    "mean", "sd", "median", "median_low", "median_high", "undetermined", "arbitrary",
 )  # fmt: skip
-OF_FORMULAS = (*_OF_GROUPS, "p", "contrast", "term", "link")
+OF_FORMULAS = (*_OF_GROUPS, "p", "p_sign", "contrast", "term", "link")
 
 
 class _Fitted(NamedTuple):
@@ -79,13 +79,14 @@ def fit(
         by: Columns of `data.trials` whose groups are fitted separately, such as "subject".
         fix: Parameters to hold at given values, such as {"theta": 1}.
         formulas: How parameters depend on columns of `data.trials`, such as "theta ~ condition".
+            A term that compares people applies to every parameter, except one with "d ~ 1".
         priors: A scipy.stats distribution for any of the parameters. The rest have flat priors.
         starts: From how many points each group's search starts. The model knows how many it needs.
         trials: True for each trial that counts. In the two-step task the others still teach.
         client: A Dask client to fit the groups on, in place of this machine's threads.
         progress: Called with the number of pieces done, and of all pieces.
     """
-    likelihood = likelihood_of(model, data)
+    model, likelihood = to_fit(model, data)
     fixed = likelihood.check({} if fix is None else fix, complete=False)
     columns = [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
     counted = np.ones(len(data.trials), bool) if trials is None else data.mask(trials)
@@ -99,8 +100,9 @@ def fit(
     priors = applicable(priors, likelihood, fixed)
     groups = _groups(data, columns, np.flatnonzero(counted))
     _require_whole_runs(likelihood, fixed, groups, columns, len(counted))
-    designs = _designs(formulas, likelihood, fixed, data, columns) if formulas else {}
-    climbed = Regressed(likelihood, designs, data.trials, list(priors)) if designs else likelihood
+    complete = _completed(formulas, likelihood, fixed, data, columns)
+    designs = _designs(complete, data, columns)
+    climbed = with_formulas(likelihood, designs, data.trials, list(priors))
 
     cautions = model.cautions(data, fixed)
     announce(tuple(cautions))
@@ -118,25 +120,32 @@ def fit(
     labels = data.trials[columns].iloc[[rows[0] for rows in groups]].reset_index(drop=True)
     names = ["/".join(map(str, label)) for label in labels.to_numpy(object)]
     lines = verdict.of_groups(names, found) if columns else verdict.of_one(found[0])
+    if added := between_people.explanation(formulas, complete):  # which rules out a fit by subject
+        lines = [*(line for line in lines if line != verdict.POOLED), *added]
     factors = list(dict.fromkeys(name for design in designs.values() for name in design.levels))
+    contrasts = _table(fitted, labels, "contrasts", [], ["parameter", "contrast", *_TEST])
+    if not columns:  # those that were asked for come first
+        place = contrasts["parameter"].map(list(designs).index)
+        contrasts = contrasts.iloc[np.argsort(place, kind="stable")].reset_index(drop=True)
     result = Fit(
         model=model,
         data=data.snapshot(),
         by=tuple(columns),
         fixed={name: value if value.ndim else float(value) for name, value in fixed.items()},
         formulas=tuple(design.formula.text for design in designs.values()),
+        given_formulas=_as_given(formulas),
         priors=priors,
         starts=int(starts),
         counted=counted,
         table=_table(fitted, labels, "table", factors, COLUMNS),
-        contrasts=_table(fitted, labels, "contrasts", [], ["parameter", "contrast", *_TEST]),
+        contrasts=contrasts,
         coefficients=_table(
             fitted, labels, "coefficients", [], ["parameter", "term", "link", *_TEST]
         ),
         groups=labels.assign(
             trials=[len(rows) for rows in groups],
             people=[each.people for each in found],
-            parameters=[len(each.searches) for each in found],
+            parameters=[each.parameters for each in found],
             loglik=[each.loglik for each in found],
             **({"log_prior": [each.log_prior for each in found]} if priors else {}),
             converged=[each.converged for each in found],
@@ -199,12 +208,24 @@ def _require_whole_runs(
                 )
 
 
-def _designs(
+def _as_given(formulas: Formulas) -> tuple[str, ...] | None:
+    if isinstance(formulas, between_people.AsWritten):
+        return None
+    return (formulas,) if isinstance(formulas, str) else tuple(formulas or ())
+
+
+def _completed(
     formulas: Formulas, likelihood: Climbable, fixed: Checked, data: Recording, by: list[str]
-) -> dict[str, Design]:
-    designs = {}
+) -> dict[str, Formula]:
+    if not formulas:
+        return {}
     free = [search.name for search in likelihood.searches(fixed)]
-    for name, formula in parse_all(formulas, free, fixed).items():
+    return between_people.completed(formulas, free, fixed, data.trials, "subject" not in by)
+
+
+def _designs(formulas: Mapping[str, Formula], data: Recording, by: list[str]) -> dict[str, Design]:
+    designs = {}
+    for name, formula in formulas.items():
         if formula.random is not None:
             raise InputError(
                 f"{formula.text!r} has a random term, which needs a hierarchical model. "

@@ -16,6 +16,7 @@ MOST_LEVELS = 50
 _FUNCTIONS = {"log": np.log, "sqrt": np.sqrt, "abs": np.abs, "exp": np.exp}
 _CALLS = (*_FUNCTIONS, "scale", "center", "I")
 _NAME = r"`[^`]+`|[^\W\d]\w*"
+VARIABLE = rf"(?<![\w.])({_NAME})(?!\w|\s*\()"
 _RANDOM = r"\(((?:[^()|]|\([^()]*\))*?)(\|\|?)([^()|]*)\)"
 _EXAMPLE = "such as 'theta ~ condition + (1 | subject)'"
 
@@ -86,7 +87,7 @@ class Design:
     def __init__(self, formula: Formula, trials: pd.DataFrame) -> None:
         self.formula = formula
         terms = f"{formula.fixed} {formula.random or ''}"
-        self.variables, self.fixed_variables = _variables(terms), _variables(formula.fixed)
+        self.variables, self.fixed_variables = variables_of(terms), variables_of(formula.fixed)
         computed = " ".join(re.findall(r"\w\s*\(.*?\)", terms))
         self.levels: dict[str, list[Any]] = {}
         for name in self.variables:
@@ -194,9 +195,8 @@ def _terms_of(maker: Any) -> list[str]:
     return ["Intercept"] if maker == "1" else list(maker.as_dataframe().columns)
 
 
-def _variables(terms: str) -> list[str]:
-    found = re.findall(rf"(?<![\w.])({_NAME})(?!\w|\s*\()", terms)
-    return list(dict.fromkeys(name.strip("`") for name in found))
+def variables_of(terms: str) -> list[str]:
+    return list(dict.fromkeys(name.strip("`") for name in re.findall(VARIABLE, terms)))
 
 
 def independent_columns(x: Floats) -> list[int]:

@@ -17,6 +17,7 @@ _LONGEST_STEP = 0.4  # in the search's scales
 _MOST_STEPS = 150
 _MOST_TRIES = 12  # of one line search
 _SECANTS = 4
+_FLATTEST = 1e-6  # the least curvature
 _CLIFF = 10  # a slope at a limit, in those at which the step began
 
 
@@ -85,7 +86,7 @@ def pressed(position: Floats, direction: Floats, low: Floats, high: Floats) -> B
 
 def _curvature(outer: Floats, secants: Floats) -> Floats:
     """The outer products of the scores, corrected by BFGS updates along the latest steps."""
-    curvature = outer + 1e-6 * np.eye(outer.shape[1])
+    curvature = outer + _FLATTEST * np.eye(outer.shape[1])
     for step, change in secants.transpose(1, 2, 0, 3):
         predicted = np.matvec(curvature, step)
         found, expected = np.vecdot(step, change), np.vecdot(step, predicted)
@@ -98,7 +99,8 @@ def _curvature(outer: Floats, secants: Floats) -> Floats:
 
 def _newton_step(curvature: Floats, points: Points, low: Floats, high: Floats) -> Floats:
     held = pressed(points.position, points.gradient, low, high)
-    size = np.sqrt(np.abs(curvature.diagonal(0, 1, 2))) + 1e-300
+    # The updates can cancel a diagonal entry altogether, but not the floor under them.
+    size = np.sqrt(np.maximum(np.abs(curvature.diagonal(0, 1, 2)), _FLATTEST))
     step, rows = np.zeros(held.shape), np.arange(len(held))
     while len(rows):
         weight = ~held[rows] / size[rows]

@@ -52,7 +52,12 @@ def within_support(search: Search, priors: Priors) -> Search:
         raise InputError(
             f"The prior of {search.name} has no weight from {search.low:g} to {search.high:g}."
         )
-    return replace(search, low=low, high=high, start=min(max(search.start, low), high))
+    return replace(
+        search, low=low, high=high, start=min(max(search.start, low), high),
+        # What the model's own limit would mean says nothing about one that the prior sets.
+        at_low=search.at_low if low <= search.low + margin else "",
+        at_high=search.at_high if high >= search.high - margin else "",
+    )  # fmt: skip
 
 
 def log_prior(prior: Any, values: Floats, scale: Floats) -> tuple[Floats, Floats, Floats]:

@@ -11,10 +11,10 @@ from gazedrift.arrays import Floats, Integers
 from gazedrift.errors import InputError, require_own_names, unknown_name
 from gazedrift.inference.conditions import conditions
 from gazedrift.inference.estimation import FIXED, profile_intervals
-from gazedrift.inference.fit_groups import designs_of, rows_by_group
+from gazedrift.inference.fit_groups import designs_of, objective_of, rows_by_group
 from gazedrift.inference.fitted_params import group_numbers
 from gazedrift.inference.priors import Priors
-from gazedrift.inference.regressed import Regressed, cell_name
+from gazedrift.inference.regressed import cell_name
 from gazedrift.inference.result import Fit
 from gazedrift.inference.surface import Climbable, Group, Surface
 from gazedrift.inference.workers import Progress, run_pieces
@@ -53,9 +53,7 @@ def profile(
         cells = table.loc[own, list(design.levels)].to_numpy()
         names[own] = [cell_name(name, cell) for cell in cells]
 
-    likelihood, trials = fit.model.likelihood(fit.data), fit.data.trials
-    climbed = Regressed(likelihood, designs, trials, list(fit.priors)) if designs else likelihood
-    person = pd.factorize(trials["subject"])[0]
+    climbed, person = objective_of(fit), pd.factorize(fit.data.trials["subject"])[0]
     work = partial(_one, climbed, at_rows(fit.fixed), fit.priors, fit.starts, person, set(names))
     found = run_pieces(work, rows_by_group(fit), client, progress)
     ends = [

@@ -1,23 +1,25 @@
 """Maximum likelihood with formulas: each such parameter gives way to its coefficients."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from gazedrift.arrays import Floats, Integers
+from gazedrift.arrays import Floats, Integers, boundaries, members
 from gazedrift.errors import InputError
 from gazedrift.inference import linear
 from gazedrift.inference.conditions import conditions
 from gazedrift.inference.estimation import COLUMNS, ESTIMATED, LEVEL, UNDETERMINED, Estimate
 from gazedrift.inference.formulas import Design, independent_columns, standardising
 from gazedrift.inference.linear import Basis
+from gazedrift.inference.surface import Climbable
 from gazedrift.models.links import Link
-from gazedrift.models.protocol import Checked, Likelihood, Search
+from gazedrift.models.parameters import at_rows
+from gazedrift.models.protocol import Batched, Checked, Likelihood, Search, Sums
 
 _WIDEST = 8  # the limit of a coefficient, in its link's standard deviations
 Row = dict[str, Any]
@@ -52,8 +54,8 @@ class Regressed:
         self.starts, self.jump = inner.starts, inner.jump
         self._own: dict[str, _Coefficients] = {}
 
-    def take(self, rows: Integers) -> "Regressed":
-        return Regressed(
+    def take(self, rows: Integers) -> Self:
+        return type(self)(
             self._inner.take(rows), self._designs, self._trials.iloc[rows], self._with_priors
         )
 
@@ -120,7 +122,8 @@ class Regressed:
         if search.name in self._with_priors:
             raise InputError(
                 f"A fit's prior on {search.name} needs a formula that gives each condition its "
-                f"own value, unlike {design.formula.text!r}. Use sample, or leave out the prior."
+                f"own value, unlike {design.formula.text!r}. Use sample, leave out the prior, "
+                f"or write '{search.name} ~ 1'."
             )
         to_terms = standardising(x)
         centre, reach = float(link.of(link.typical)), _WIDEST * link.sd
@@ -129,6 +132,9 @@ class Regressed:
                 link.of(np.r_[search.start, search.spread]), centre - reach / 3, centre + reach / 3
             )
         common = replace(search, scale=2 * link.sd, at_low="", at_high="")
+        if search.rate:
+            rare = f"{search.name} is too rare to tell how it varies. That needs no action."
+            common = replace(common, if_undetermined=rare)
         searches = [
             replace(
                 common,
@@ -151,6 +157,69 @@ class Regressed:
             ),
         ]
         return _Coefficients(Basis(x @ to_terms, link), to_terms, searches)
+
+
+class _RegressedByPerson(Regressed):
+    """Also implements `Batched`, where each person has a single value of each parameter."""
+
+    def sums(
+        self, groups: Sequence[Integers], fixed: Checked, free: Sequence[str]
+    ) -> Callable[[Integers, Floats], Sums]:
+        """The likelihood's own sums for each person, carried to the coefficients."""
+        assert isinstance(self._inner, Batched)
+        owner = np.array([name.partition("[")[0] for name in free])
+        names, person = (
+            list(dict.fromkeys(owner.tolist())),
+            pd.factorize(self._trials["subject"])[0],
+        )
+        people: list[Integers] = []
+        links, weights = [], []  # by group; the weights as [person, parameter, coefficient]
+        for rows in groups:
+            part, own = self.take(rows), members(pd.factorize(person[rows])[0])
+            part.searches(at_rows(fixed, rows))
+            bases = {name: each.basis for name, each in part._own.items()}
+            people += [rows[each] for each in own]
+            links.append([bases[name].link if name in bases else Link() for name in names])
+            weights.append(np.zeros((len(own), len(names), len(free))))
+            for i, name in enumerate(names):
+                columns = bases[name].columns[[each[0] for each in own]] if name in bases else 1
+                weights[-1][:, i, owner == name] = columns
+        first = boundaries(np.array([len(each) for each in weights]))
+        by_person = self._inner.sums(people, fixed, names)
+
+        def evaluate(group: Integers, values: Floats) -> Sums:
+            count, size = values.shape
+            total = Sums(np.zeros(count), np.zeros((count, size)), np.zeros((count, size, size)))
+            for g in np.unique(group):
+                at = np.flatnonzero(group == g)
+                linked = np.einsum("pnc,kc->nkp", weights[g], values[at])
+                natural = np.array([x.natural(y) for x, y in zip(links[g], linked, strict=True)])
+                slopes = np.array([x.slope(y) for x, y in zip(links[g], natural, strict=True)])
+                whose = np.tile(np.arange(first[g], first[g + 1]), len(at))
+                found = by_person(whose, natural.reshape(len(names), -1).T)
+                chain = np.einsum("nkp,pnc->kpnc", slopes, weights[g])
+                shape = chain.shape[:3]
+                total.loglik[at] = found.loglik.reshape(shape[:2]).sum(axis=1)
+                total.gradient[at] = np.vecmat(found.gradient.reshape(shape), chain).sum(axis=1)
+                total.outer[at] = (chain.mT @ found.outer.reshape(*shape, -1) @ chain).sum(axis=1)
+            return total
+
+        return evaluate
+
+
+def with_formulas(
+    likelihood: Likelihood,
+    designs: Mapping[str, Design],
+    trials: pd.DataFrame,
+    with_priors: Collection[str],
+) -> Climbable:
+    if not designs:
+        return likelihood
+    variables = list({name for design in designs.values() for name in design.variables})
+    batched = isinstance(likelihood, Batched) and bool(
+        (trials.groupby("subject", observed=True)[variables].nunique() == 1).all(axis=None)
+    )
+    return (_RegressedByPerson if batched else Regressed)(likelihood, designs, trials, with_priors)
 
 
 class _Summary:

@@ -9,18 +9,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
 from gazedrift.arrays import Booleans, Floats
 from gazedrift.data.recording import Recording
 from gazedrift.errors import counted, listed
-from gazedrift.inference.estimation import COLUMNS, FIXED, LEVEL, UNDETERMINED
+from gazedrift.inference import over_people
+from gazedrift.inference.between_people import AsWritten
+from gazedrift.inference.estimation import COLUMNS, FIXED, UNDETERMINED
 from gazedrift.inference.fitted_params import fitted_params, fixed_for
 from gazedrift.inference.priors import Priors, described
 from gazedrift.inference.saving.storage import Saveable
 from gazedrift.inference.workers import Progress
+from gazedrift.models.lapses import with_lapses_of
 from gazedrift.models.protocol import Model
-from gazedrift.output import writable_folder, write_table, write_text
+from gazedrift.output import write_results
 
 _LISTED_IN_FULL = 6  # groups
 
@@ -30,6 +32,8 @@ class Fit(Saveable):
     """Maximum-likelihood or, with priors, maximum a posteriori estimates. Print it for a summary.
 
     Attributes:
+        model: As it was fitted, with the time of its lapses.
+        formulas: With the terms that compare people, which `given_formulas` may lack.
         counted: Which trials the likelihood counted.
         table: One row per group, parameter and condition of its formula: estimate, se, low and
             high (95%), se_independent and status.
@@ -56,6 +60,7 @@ class Fit(Saveable):
     groups: pd.DataFrame
     excluded: pd.DataFrame
     verdict: str
+    given_formulas: tuple[str, ...] | None = None  # None if `formulas` were taken as written
 
     @cached_property
     def params(self) -> dict[str, float | Floats]:
@@ -64,7 +69,8 @@ class Fit(Saveable):
 
     def params_for(self, data: Recording) -> dict[str, float | Floats]:
         """The same for any trials. Those of a group that was not fitted get the groups' median."""
-        return fitted_params(self, data.trials) | fixed_for(self.fixed, self.data, data)
+        params = fitted_params(self, data.trials) | fixed_for(self.fixed, self.data, data)
+        return with_lapses_of(self.model, params)
 
     def refit(self, data: Recording | None = None, **changes: Any) -> "Fit":
         """The same fit of other data, or with other arguments of `fit`."""
@@ -73,7 +79,7 @@ class Fit(Saveable):
         data = self.data if data is None else data
         same: dict[str, Any] = {
             "by": self.by,
-            "formulas": self.formulas,
+            "formulas": self.formulas_to_refit,
             "priors": self.priors,
             "starts": self.starts,
         }
@@ -113,6 +119,10 @@ class Fit(Saveable):
         return bootstrap(self, repeats, seed, checkpoint, client, progress)
 
     @property
+    def formulas_to_refit(self) -> tuple[str, ...]:
+        return AsWritten(self.formulas) if self.given_formulas is None else self.given_formulas
+
+    @property
     def selected(self) -> Booleans | None:
         """The trials that it counted or could not use. None if it counted all."""
         if self.counted.all():
@@ -142,35 +152,32 @@ class Fit(Saveable):
 
     @property
     def over_people(self) -> pd.DataFrame:
-        """After a fit by subject: each parameter's mean over people, with its 95% interval.
+        """After a fit by subject: each parameter's mean and median, with 95% intervals.
 
-        Undetermined estimates, and those of fits that did not converge, are left out.
+        Everyone counts. `undetermined` says for how many of the `people` the estimate is so, or
+        did not converge. A parameter on which nobody's trials bear at all is left out.
         """
         table = self.with_equivalents
-        table = table[~table["status"].isin([FIXED, UNDETERMINED])]
-        return self._over_people(table, [*self.conditions, "parameter"])
+        table = table[table["status"] != FIXED]
+        return self._over_people(table, [*self.conditions, "parameter"], tests=False)
 
     @property
     def contrasts_over_people(self) -> pd.DataFrame:
-        """After a fit by subject: each contrast's mean over those who have it, and a t test."""
+        """The same for each contrast, over those who have it, with a t test and a sign test."""
         vague = self.table.loc[self.table["status"] == UNDETERMINED, [*self.by, "parameter"]]
-        marked = self.contrasts.merge(vague.drop_duplicates(), how="left", indicator=True)
-        mean = self._over_people(marked[marked["_merge"] == "left_only"], ["parameter", "contrast"])
-        return mean.assign(p=2 * stdtr(mean["people"] - 1, -(mean["mean"] / mean["se"]).abs()))
+        marked = vague.drop_duplicates().assign(status=UNDETERMINED)
+        table = self.contrasts.merge(marked, how="left")
+        return self._over_people(table, ["parameter", "contrast"], tests=True)
 
-    def _over_people(self, table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    def _over_people(self, table: pd.DataFrame, keys: list[str], tests: bool) -> pd.DataFrame:
         if "subject" not in self.by:
             raise AttributeError("A summary over people needs a fit with by='subject'.")
-        table = table.merge(self.groups.loc[self.groups["converged"], list(self.by)])
+        table = table.merge(self.groups[[*self.by, "converged"]])
+        vague = table["status"] == UNDETERMINED
+        table["undetermined"] = vague | ~table["converged"]
+        table["arbitrary"] = vague & table["se"].isna()
         keys = [*(column for column in self.by if column != "subject"), *keys]
-        table = table.astype({"estimate": float})  # an empty table holds objects
-        grouped = table.groupby(keys, sort=False, observed=True, dropna=False)["estimate"]
-        summary = grouped.agg(mean="mean", se="sem", sd="std", median="median", people="count")
-        df = summary["people"] - 1
-        half = stdtrit(df, (1 + LEVEL) / 2) * summary["se"]
-        summary.insert(2, "low", summary["mean"] - half)
-        summary.insert(3, "high", summary["mean"] + half)
-        return summary.reset_index()
+        return over_people.summarised(table, keys, tests)
 
     @property
     def with_equivalents(self) -> pd.DataFrame:
@@ -192,14 +199,10 @@ class Fit(Saveable):
 
     def write_tables(self, folder: str | os.PathLike[str]) -> None:
         """Write parameters.csv, fits.csv, excluded.csv, summary.txt and any formulas' tables."""
-        path = writable_folder(folder)
-        write_table(path / "parameters.csv", self.table)
+        tables = {"parameters": self.table, "fits": self.groups, "excluded": self.excluded}
         if self.formulas:
-            write_table(path / "contrasts.csv", self.contrasts)
-            write_table(path / "coefficients.csv", self.coefficients)
-        write_table(path / "fits.csv", self.groups)
-        write_table(path / "excluded.csv", self.excluded)
-        write_text(path / "summary.txt", f"{self}\n")
+            tables |= {"contrasts": self.contrasts, "coefficients": self.coefficients}
+        write_results(folder, tables, str(self))
 
     def __repr__(self) -> str:
         how = f"by {listed(self.by)}" if self.by else "pooled"
@@ -217,6 +220,8 @@ class Fit(Saveable):
         elif len(self.contrasts):
             parts.append(f"Contrasts:\n{as_text(self.contrasts)}")
         conventions = [*self.model.conventions(self.data), self.intervals]
+        if "subject" in self.by and len(self.groups) > 1:
+            conventions.append(over_people.MEANING)
         parts.append("Conventions\n" + paragraphs(conventions, "  "))
         parts.append("Verdict\n" + paragraphs(self.verdict.splitlines(), "  "))
         return "\n\n".join(parts)

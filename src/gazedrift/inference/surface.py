@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from gazedrift.arrays import Floats, Integers, boundaries
+from gazedrift.inference.formulas import independent_columns
 from gazedrift.inference.optimiser import Points
 from gazedrift.inference.priors import Priors, log_prior, prior_of, within_support
 from gazedrift.models.parameters import at_rows
@@ -62,6 +63,23 @@ class Group(NamedTuple):
         """The sum, and the gradients as [trial, free parameter]."""
         loglik, scores = _evaluated(self.likelihood, self.names, values, self.fixed)
         return float(loglik.sum()), scores.T
+
+    def rank(self) -> int:
+        """How many of the parameters have an effect of their own, as AIC should count them.
+
+        That is judged away from the estimates, since one at a limit can idle another by chance.
+        """
+        start, low, high, scale = np.array(
+            [(each.start, each.low, each.high, each.scale) for each in self.searches]
+        ).T
+        inwards = np.where(start < (low + high) / 2, 1, -1)
+        step = 0.01 * np.minimum(scale, high - low) * np.sqrt(1 + np.arange(len(start)))
+        try:
+            scores = self.loglik_and_scores(start + inwards * step)[1] * scale
+        except TrialBeyondLimits:
+            return len(self.searches)
+        scores = scores[:, np.abs(scores).max(axis=0) > 1e-9]
+        return len(independent_columns(scores)) if scores.size else 0
 
 
 def _evaluated(

@@ -18,9 +18,13 @@ _SHORT = (
 
 def of_one(estimate: Estimate) -> list[str]:
     found = [
-        _finding([search], state) for search, state in _notable(estimate) if state != UNDETERMINED
+        _finding([search], state)
+        for search, state in _notable(estimate)
+        if state != UNDETERMINED or search.if_undetermined
     ]
-    if vague := [search for search, state in _notable(estimate) if state == UNDETERMINED]:
+    found = list(dict.fromkeys(found))
+    vague = [x for x, state in _notable(estimate) if state == UNDETERMINED]
+    if vague := [search for search in vague if not search.if_undetermined]:
         found.append(_finding(vague, UNDETERMINED))
     lines = ["Converged."] if estimate.converged else ["Did not converge.", _SHORT]
     lines += found or [_CLEAR] * estimate.converged
@@ -45,7 +49,9 @@ def of_groups(names: list[str], estimates: list[Estimate]) -> list[str]:
                 harmless[search.name] += 1
     converged = sum(estimate.converged for estimate in estimates)
     lines = [f"Converged in {converged} of {counted(len(estimates), 'fit')}."]
-    lines += [f"For {listed(groups)}: {finding}" for finding, groups in concerned.items()]
+    lines += [
+        f"For {listed(dict.fromkeys(groups))}: {finding}" for finding, groups in concerned.items()
+    ]
     if harmless:
         counts = listed(f"{name} in {counted(count, 'fit')}" for name, count in harmless.items())
         lines.append(f"At a limit, and so with a one-sided interval: {counts}. {_HARMLESS}")
@@ -64,9 +70,11 @@ def _advice(search: Search, state: str) -> str:
 def _finding(searches: list[Search], state: str) -> str:
     last = searches[-1]
     if state == UNDETERMINED:
-        return (
+        parameter, has_formula, _ = last.name.partition("[")
+        remedy = f"write '{parameter} ~ 1'" if has_formula else f"fix {parameter}"
+        return last.if_undetermined or (
             f"These trials cannot determine {listed(search.name for search in searches)}. That "
-            f"takes enough trials, {last.needs}. Add such trials, or fix {last.name}."
+            f"takes enough trials, {last.needs}. Add such trials, or {remedy}."
         )
     advice = _advice(last, state) or _HARMLESS
     return (

@@ -32,15 +32,21 @@ _STOPPING = {
     "race": (ABSOLUTE, ("baseline",)),
     "lca": (ABSOLUTE, ("baseline", "leak", "inhibition")),
 }
-_NOISE = Domain(1e-4, 1e3, "from 0.0001 to 1000 (per root millisecond; the papers have 0.02)", 0.02)
+_NOISE = Domain(
+    1e-4, 1e3, "from 0.0001 to 1000 (per root millisecond; the papers have 0.02)", 0.02, 0.5
+)
 _DOMAINS = {
+    "d": Domain(ordinary=1, per_time=1),
     "sigma": _NOISE,
     "sigma_option": _NOISE,
     "bias": Domain(-1 + 1e-6, 1 - 1e-6, "strictly between -1 and 1"),
     "lapse": Domain(0, 1, "from 0 to 1"),
-    "delay": Domain(0, 1e6, "from 0 to a million milliseconds"),
+    "delay": Domain(0, 1e6, "from 0 to a million milliseconds", per_time=-1),
     "softness": Domain(0, 100, "from 0 to 100"),
-    **dict.fromkeys(("collapse", "leak", "inhibition"), Domain(0, 1, "from 0 to 1, per ms")),
+    "baseline": Domain(per_time=1),
+    **dict.fromkeys(
+        ("collapse", "leak", "inhibition"), Domain(0, 1, "from 0 to 1, per ms", per_time=1)
+    ),
 }
 _VARIANTS = ("attention", "value", "attributes", "once_seen", "collapse", "delay", "blanks")
 
@@ -70,7 +76,8 @@ class ADDM:
         blanks: Whether time on no option is "paused" out of the trial, or adds "noise".
         bias: Whether fits estimate a head start for the first option.
         motor: How many ms at the end of each trial's gaze came after the decision.
-        lapse_median: The median decision time of a lapse, in ms.
+        lapse_median: The median decision time of a lapse, in ms. Unless it is given, a fit of a
+            much quicker or slower task takes it from the trials.
         lapse_log_sd: The standard deviation of its logarithm.
         resolution: How much finer than the default a lattice or an estimate is. At 2, it takes
             about ten times as long.
@@ -86,7 +93,7 @@ class ADDM:
     blanks: Literal["paused", "noise"] = "paused"
     bias: bool = False
     motor: float = 0.0
-    lapse_median: float = 1500.0
+    lapse_median: float = lapses.DEFAULT_MEDIAN
     lapse_log_sd: float = 1.5
     resolution: float = 1.0
 
@@ -175,6 +182,14 @@ class ADDM:
     def with_motor(self, milliseconds: float) -> "ADDM":
         return replace(self, motor=milliseconds)
 
+    def with_lapse_median(self, milliseconds: float) -> "ADDM":
+        return replace(self, lapse_median=milliseconds)
+
+    def decision_times(self, data: Data) -> Floats:
+        if self.blanks == "noise":
+            return data.trials["rt"].to_numpy(float, na_value=np.nan)
+        return data.arrays.decision_time
+
     def process(self, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Process:
         """Each trial's drift table, noise, start and dynamics, from `TrialArrays.inputs`."""
         count, options = inputs["value"].shape
@@ -241,7 +256,7 @@ class ADDM:
         return addm_predictions(self, data, params, repeats, seed, gaze)
 
     @property
-    def _domains(self) -> dict[str, Domain]:
+    def domains(self) -> dict[str, Domain]:
         names = (*self.parameters, "sigma_option", "bias", "lapse")
         ordinary = addm_search.ordinary(self)
         return {name: _DOMAINS.get(name) or Domain(ordinary=ordinary[name]) for name in names}
@@ -250,7 +265,7 @@ class ADDM:
         for name in params if isinstance(params, Mapping) else ():
             if name in addm_text.SETTING_OF and name not in self.parameters:
                 raise InputError(f"{self} has no {name}. That needs {addm_text.SETTING_OF[name]}.")
-        checked = as_arrays(params, self._domains, len(trials.choice))
+        checked = as_arrays(params, self.domains, len(trials.choice))
         if "sigma" in checked and "sigma_option" in checked:
             raise InputError("Give sigma or sigma_option, not both: sigma is √2 sigma_option.")
         given = {*checked, *["sigma"] * ("sigma_option" in checked)}
@@ -263,7 +278,7 @@ class ADDM:
 
     def guard(self, params: Mapping[str, Any], trials: TrialArrays) -> tuple[dict[str, Any], Any]:
         """`check` for traced values: returns stand-ins for invalid ones, and which are valid."""
-        domains = self._domains
+        domains = self.domains
         self.check({name: domains.get(name, Domain()).ordinary for name in params}, trials, True)
         valid = (params.get("bias", 0.0) == 0) | (trials.offered.sum(axis=1) == 2)
         for name, value in params.items():

@@ -11,7 +11,7 @@ import numpy as np
 
 from gazedrift.arrays import Booleans, Floats
 from gazedrift.data.trial_arrays import TrialArrays
-from gazedrift.errors import InputError, counted
+from gazedrift.errors import InputError, counted, listed
 from gazedrift.models import lapses, rules
 from gazedrift.models.diffusion import process_on_host
 from gazedrift.models.links import Link
@@ -60,7 +60,30 @@ def searches(model: "ADDM", trials: TrialArrays, fixed: Checked) -> list[Search]
     found += [*weights, *_of_variants(model, trials, fixed, {each.name: each for each in found})]
     found += [replace(_of_user(free), start=params[free.name]) for free in own]
     by_name = {each.name: each for each in found}
+    for name, why in _idle(model, fixed).items():
+        by_name[name] = replace(by_name[name], if_undetermined=why)
     return [by_name[name] for name in (*model.parameters, "bias", "lapse")]
+
+
+def _idle(model: "ADDM", fixed: Checked) -> dict[str, str]:
+    """The parameters that no trials could determine in this model, each with the reason."""
+    idle = {}
+    unbiased = "theta" in fixed and (fixed["theta"] == 1).all()
+    if model.value == "referenced" and (unbiased or model.attention == "additive"):
+        idle["reference"] = (
+            "Unless gaze multiplies values, reference has no effect of its own. It does not count "
+            "as a parameter."
+        )
+    ignoring = [each.name for each in model.rules if "value" not in each.arguments]
+    if model.attributes and ignoring:
+        names = ["phi", *rules.weights_of(model.attributes)]
+        idle |= dict.fromkeys(
+            names,
+            f"{listed(names)} have no effect, and do not count as parameters: they make up value, "
+            f"which {ignoring[0]} does not take. So gaze on single attributes plays no part in "
+            f"this model. Leave out attributes, or give {ignoring[0]} the argument value.",
+        )
+    return idle
 
 
 def impossible(trials: TrialArrays, fixed: Checked) -> Booleans:

@@ -13,11 +13,12 @@ from gazedrift.data.shares import SHARES_ONLY, require_sequence
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.data.value_cautions import about_ignored, about_zero
 from gazedrift.errors import InputError, counted, unknown_name
-from gazedrift.models import glam_search
+from gazedrift.models import glam_search, lapses
 from gazedrift.models.account import Account
 from gazedrift.models.addm import ADDM
-from gazedrift.models.glam_likelihood import GLAMLikelihood
+from gazedrift.models.glam_likelihood import DOMAINS, GLAMLikelihood
 from gazedrift.models.glam_simulation import GLAMSimulator
+from gazedrift.models.parameters import Domain
 from gazedrift.models.prediction import addm_predictions
 from gazedrift.models.protocol import Checked, Likelihood, Params, Repeatable
 
@@ -43,14 +44,15 @@ class GLAM:
             then be compared, or the whole response time, as published.
         once_seen: Whether options that were never looked at are left out of the race.
         motor: How many ms at the end of each trial's gaze came after the decision.
-        lapse_median: The median decision time of a lapse, in ms.
+        lapse_median: The median decision time of a lapse, in ms. Unless it is given, a fit of a
+            much quicker or slower task takes it from the trials.
         lapse_log_sd: The standard deviation of its logarithm.
     """
 
     time: Literal["gaze", "rt"] = "gaze"
     once_seen: bool = False
     motor: float = 0.0
-    lapse_median: float = 1500.0
+    lapse_median: float = lapses.DEFAULT_MEDIAN
     lapse_log_sd: float = 1.5
 
     def __post_init__(self) -> None:
@@ -69,8 +71,20 @@ class GLAM:
     def takes(self) -> type[Data]:
         return Data
 
+    @property
+    def domains(self) -> dict[str, Domain]:
+        return DOMAINS
+
     def with_motor(self, milliseconds: float) -> "GLAM":
         return replace(self, motor=milliseconds)
+
+    def with_lapse_median(self, milliseconds: float) -> "GLAM":
+        return replace(self, lapse_median=milliseconds)
+
+    def decision_times(self, data: Data) -> Floats:
+        if self.time == "rt":
+            return data.trials["rt"].to_numpy(float, na_value=np.nan)
+        return data.arrays.decision_time
 
     def before_motor(self, data: Data) -> TrialArrays:
         """The gaze that the shares are taken from."""

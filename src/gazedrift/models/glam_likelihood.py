@@ -21,9 +21,11 @@ from gazedrift.models.protocol import TRIALS_AT_ONCE, Checked, Params, Search, T
 if TYPE_CHECKING:
     from gazedrift.models.glam import GLAM
 
-_DOMAINS = {
-    "v": Domain(0, 1e3, "from 0 to 1000 (per millisecond; about 0.001 is usual)", 1e-3),
-    "s": Domain(1e-4, 1e3, "from 0.0001 to 1000 (per root millisecond; about 0.01 is usual)", 0.01),
+DOMAINS = {
+    "v": Domain(0, 1e3, "from 0 to 1000 (per millisecond; about 0.001 is usual)", 1e-3, 1),
+    "s": Domain(
+        1e-4, 1e3, "from 0.0001 to 1000 (per root millisecond; about 0.01 is usual)", 0.01, 0.5
+    ),
     "gamma": Domain(),
     "tau": Domain(0, 1e30, "0 or more", 1.0),
     "lapse": Domain(0, 1, "from 0 to 1"),
@@ -32,8 +34,8 @@ _PIECE = 256  # trials per call, so that one compilation serves data of every si
 
 
 def checked(params: Params, count: int, complete: bool) -> Checked:
-    arrays = as_arrays(params, _DOMAINS, count)
-    if complete and (missing := [name for name in _DOMAINS if name not in {*arrays, "lapse"}]):
+    arrays = as_arrays(params, DOMAINS, count)
+    if complete and (missing := [name for name in DOMAINS if name not in {*arrays, "lapse"}]):
         raise InputError(f"The parameters lack {listed(missing)}.")
     return arrays
 
@@ -88,15 +90,15 @@ class GLAMLikelihood:
                 "Its choice was never looked at, which with once_seen only a lapse explains. "
                 "Let lapse be above 0, or leave the trial out.",
             )
-        score = dict(zip(_DOMAINS, slopes, strict=True))
+        score = dict(zip(DOMAINS, slopes, strict=True))
         return loglik, {name: score[name] for name in params}
 
     def traced(self, params: Mapping[str, Any]) -> Any:
-        self.check({name: _DOMAINS.get(name, Domain()).ordinary for name in params})
+        self.check({name: DOMAINS.get(name, Domain()).ordinary for name in params})
         valid: Any = np.ones(self._count, bool)
         for name, value in params.items():
-            valid &= _DOMAINS[name].holds(value)
-        safe = {name: jnp.where(valid, x, _DOMAINS[name].ordinary) for name, x in params.items()}
+            valid &= DOMAINS[name].holds(value)
+        safe = {name: jnp.where(valid, x, DOMAINS[name].ordinary) for name, x in params.items()}
         observed = jax.tree.map(jnp.asarray, self._observed)
         return jnp.where(valid, _loglik({"lapse": 0.0} | safe, observed), jnp.nan)
 
@@ -123,9 +125,9 @@ class GLAMLikelihood:
         ]
 
     def _evaluated(self, params: Checked) -> Floats:
-        """The log densities, and below them their derivatives in each of `_DOMAINS`."""
-        table = np.zeros((len(_DOMAINS), self._count))
-        for row, name in zip(table, _DOMAINS, strict=True):
+        """The log densities, and below them their derivatives in each of `DOMAINS`."""
+        table = np.zeros((len(DOMAINS), self._count))
+        for row, name in zip(table, DOMAINS, strict=True):
             row[:] = params.get(name, 0.0)
         with jax.enable_x64(True):
             parts = [_with_slopes(table[:, rows], observed) for rows, observed in self._pieces]
@@ -144,6 +146,6 @@ def _loglik(params: Mapping[str, Any], observed: _Observed) -> jax.Array:
 def _with_slopes(table: Floats, observed: _Observed) -> jax.Array:
     """Each trial has its own column of parameters, so one backward pass gives every score."""
     loglik, backward = jax.vjp(
-        lambda table: _loglik(dict(zip(_DOMAINS, table, strict=True)), observed), table
+        lambda table: _loglik(dict(zip(DOMAINS, table, strict=True)), observed), table
     )
     return jnp.concatenate([loglik[None], *backward(jnp.ones_like(loglik))])

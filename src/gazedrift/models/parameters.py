@@ -17,6 +17,7 @@ class Domain(NamedTuple):
     high: float = 1e30
     in_words: str = "a finite number"
     ordinary: float = 0.0  # any value inside
+    per_time: float = 0.0  # the power of time in its unit's denominator: 1 for a rate
 
     def holds(self, value: Any) -> Any:
         return (self.low <= value) & (value <= self.high)

@@ -30,6 +30,7 @@ class Search:
     at_low: str = ""  # what an estimate at either limit means, and what to do
     at_high: str = ""
     needs: str = "with values that differ between options and gaze that varies"  # to be determined
+    if_undetermined: str = ""  # said in place of that, where more trials would not help
     rate: bool = False  # of rare events, whose error grows with it as a count's does
     link: Link = Link()  # noqa: RUF009
     personal: bool = True  # whether a hierarchical model lets it vary by person, unless told
@@ -139,6 +140,19 @@ class Watched(Protocol):
         """How many ms at the end of the gaze came after the decision."""
 
     def with_motor(self, milliseconds: float) -> "Model": ...
+
+
+@runtime_checkable
+class Lapsing(Protocol):
+    """A model in which some trials are guesses, at a time of their own."""
+
+    @property
+    def lapse_median(self) -> float: ...
+
+    def with_lapse_median(self, milliseconds: float) -> "Model": ...
+
+    def decision_times(self, data: Any) -> Floats:
+        """Those that the likelihood is of, but for any motor time."""
 
 
 class Model(Protocol):

@@ -13,6 +13,7 @@ from gazedrift.arrays import Integers
 from gazedrift.data.data import Data
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError
+from gazedrift.models.lapses import suited_to_params
 from gazedrift.models.protocol import Model, Params
 from gazedrift.models.verbs import require_model
 
@@ -49,6 +50,7 @@ def simulate(
         paths: Whether to record the evidence, at least every ms, as the result's `paths`.
     """
     require_model(model)
+    model = suited_to_params(model, params)
     shared = model.simulator(data, params, repeats, seed, gaze, non_decision)
     most = MOST_TRACED if paths else MOST_TRIALS
     if repeats * len(shared.data.trials) > most:
@@ -71,6 +73,7 @@ def simulate_in_chunks(
 ) -> Iterator[Any]:
     """Like `simulate`, but a few repeats at a time, so that memory does not grow with them."""
     require_model(model)
+    model = suited_to_params(model, params)
     shared = model.simulator(data, params, repeats, seed, gaze, non_decision)
     size = max(_CHUNK // len(shared.data.trials), 1)
     return (shared.run(range(at, min(at + size, repeats))) for at in range(0, repeats, size))

@@ -10,6 +10,7 @@ import pandas as pd
 from gazedrift.arrays import Floats
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError, counted, listed
+from gazedrift.models.lapses import suited_to_params, suited_to_study
 from gazedrift.models.protocol import Likelihood, Model, Params, TrialBeyondLimits
 
 
@@ -18,13 +19,13 @@ def loglik(model: Model, data: Recording, params: Params) -> Floats:
 
     Each parameter is a number, or an array with one entry per row of `data.trials`.
     """
-    with _evaluating(model, data) as likelihood:
+    with _evaluating(suited_to_params(model, params), data) as likelihood:
         return likelihood.loglik(likelihood.check(params))
 
 
 def score(model: Model, data: Recording, params: Params) -> pd.DataFrame:
     """The gradient of `loglik`: one row per trial, and one column per given parameter."""
-    with _evaluating(model, data) as likelihood:
+    with _evaluating(suited_to_params(model, params), data) as likelihood:
         _, columns = likelihood.loglik_and_score(likelihood.check(params))
     return pd.DataFrame(columns, index=data.trials.index)
 
@@ -35,7 +36,13 @@ def jax_loglik(model: Model, data: Recording) -> Callable[[Mapping[str, Any]], A
     It has first derivatives only, and gives NaN where `loglik` would raise an error.
     """
     with _evaluating(model, data) as likelihood:
-        return likelihood.traced
+        data = data.snapshot()
+
+    def traced(params: Mapping[str, Any]) -> Any:
+        suited = suited_to_params(model, params)
+        return (likelihood if suited == model else suited.likelihood(data)).traced(params)
+
+    return traced
 
 
 def require_model(model: Model) -> None:
@@ -51,6 +58,13 @@ def likelihood_of(model: Model, data: Recording) -> Likelihood:
     if len(data.trials) == 0:
         raise InputError("The data have no trials.")
     return model.likelihood(data)
+
+
+def to_fit(model: Model, data: Recording) -> tuple[Model, Likelihood]:
+    """The model with the settings that it takes from this study, and its likelihood."""
+    likelihood = likelihood_of(model, data)
+    suited = suited_to_study(model, data)
+    return (model, likelihood) if suited == model else (suited, suited.likelihood(data))
 
 
 @contextmanager

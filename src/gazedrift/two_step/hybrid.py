@@ -65,6 +65,10 @@ class Learner:
         """The parameters that the learner itself takes."""
         return [*self._staged("alpha"), "lam", "p", "w", "v"]
 
+    @property
+    def domains(self) -> dict[str, Domain]:
+        return {name: domain(name) for name in self.names}
+
     def history(self, steps: Steps) -> History:
         return History.of(steps, float(self.common))
 

@@ -18,6 +18,7 @@ from gazedrift.kernels.paths import Process
 from gazedrift.models.addm import ADDM
 from gazedrift.models.addm_text import conventions_of_time
 from gazedrift.models.diffusion import DiffusionLikelihood
+from gazedrift.models.parameters import Domain
 from gazedrift.models.protocol import (
     TRIALS_AT_ONCE,
     Checked,
@@ -60,11 +61,25 @@ class HybridADDM(Learner):
             raise InputError(f"HybridADDM cannot take an aDDM with {listed(self.addm.variants)}.")
 
     @property
+    def domains(self) -> dict[str, Domain]:
+        return super().domains | {name: self.addm.domains[name] for name in DECIDING}
+
+    @property
     def motor(self) -> float:
         return self.addm.motor
 
     def with_motor(self, milliseconds: float) -> "HybridADDM":
         return replace(self, addm=self.addm.with_motor(milliseconds))
+
+    @property
+    def lapse_median(self) -> float:
+        return self.addm.lapse_median
+
+    def with_lapse_median(self, milliseconds: float) -> "HybridADDM":
+        return replace(self, addm=self.addm.with_lapse_median(milliseconds))
+
+    def decision_times(self, data: Steps) -> Floats:
+        return self.with_motor(0).decisions(data).decision_time
 
     def likelihood(self, data: Steps) -> Likelihood:
         if not data.has_gaze():

@@ -12,6 +12,7 @@ import numpy as np
 from gazedrift.arrays import Floats
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError, announce
+from gazedrift.inference import between_people
 from gazedrift.inference.bayes import approximation, density, nuts
 from gazedrift.inference.bayes.density import Draw, Gaussians, Polynomials, Structure
 from gazedrift.inference.bayes.group_priors import GroupPriors, group_priors
@@ -24,7 +25,7 @@ from gazedrift.inference.priors import Priors
 from gazedrift.inference.workers import Progress
 from gazedrift.models.protocol import Model, Params, Remembering, TrialBeyondLimits
 from gazedrift.models.simulation import chosen_seed
-from gazedrift.models.verbs import likelihood_of
+from gazedrift.models.verbs import to_fit
 
 DRAWS = 750
 MOST_VALUES = 200_000_000  # draws times coordinates
@@ -56,7 +57,8 @@ def sample(
         model: For example `ADDM()` or `two_step.Hybrid()`.
         data: What `read` or `two_step.read` returns.
         formulas: Such as "theta ~ condition + (1 | subject)". A parameter without one varies by
-            person, except that lapse is shared.
+            person, except that lapse is shared. A term that compares people applies to every
+            parameter, except one with "d ~ 1 + (1 | subject)".
         fix: Parameters to hold at given values, such as {"theta": 1}.
         priors: scipy.stats distributions in place of the defaults, named as in the result's
             `prior_table`: "theta" for the typical value, "theta_sd" and "theta_effects".
@@ -71,10 +73,15 @@ def sample(
         seed: Makes the result repeatable. The one used is kept as the result's `seed`.
         progress: Called with the number of draws done, and of all draws.
     """
-    likelihood, seed = likelihood_of(model, data), chosen_seed(seed)
+    (model, likelihood), seed = to_fit(model, data), chosen_seed(seed)
     fixed = likelihood.check({} if fix is None else fix, complete=False)
     effort = _checked(Effort(chains, tune, DRAWS if draws is None else draws, target_accept))
-    hierarchy = Hierarchy(likelihood, data, formulas, fixed)
+    searches = likelihood.searches(fixed)
+    complete = between_people.completed(
+        formulas, [each.name for each in searches], fixed, data.trials,
+        varying=[each.name for each in searches if each.personal],
+    )  # fmt: skip
+    hierarchy = Hierarchy(likelihood, data, [each.text for each in complete.values()], fixed)
     if effort.chains * effort.draws * len(hierarchy.people) * (hierarchy.effects + 1) > MOST_VALUES:
         raise LimitError(f"The draws would hold over {MOST_VALUES:,} numbers. Ask for fewer.")
     tables, cautions = group_priors(hierarchy, priors), model.cautions(data, fixed)
@@ -95,7 +102,7 @@ def sample(
             effect_draws=found.effects,
             statistics=statistics,
             check=check._asdict() if check else None,
-            cautions=tuple(cautions),
+            cautions=(*between_people.explanation(formulas, complete), *cautions),
         )
 
     with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):

@@ -16,10 +16,12 @@ from gazedrift.inference.clustering import Clusters
 from gazedrift.inference.comparison import held_out
 from gazedrift.inference.comparison.comparable import Result, counted_trials, named
 from gazedrift.inference.comparison.likelihood_ratio import in_terms_of, likelihood_ratio
-from gazedrift.inference.comparison.nesting import nesting, wasted
+from gazedrift.inference.comparison.nesting import nesting
+from gazedrift.inference.comparison.ranking import ranked
 from gazedrift.inference.comparison.result import TEST_COLUMNS, ModelComparison
 from gazedrift.inference.fit_groups import (
     information_criteria,
+    parameter_counts,
     pools_people,
     rows_by_group,
     trial_logliks,
@@ -89,11 +91,10 @@ def compare(
     personal = [isinstance(x, Posterior) or "subject" in x.by for x in models.values()]
     if any(personal) and len(people) > 1 and people.notna().all(axis=None):
         table["best_for"] = [int((people.idxmax(axis=1) == name).sum()) for name in models]
+    tested = pd.DataFrame(tests, columns=TEST_COLUMNS)
     return ModelComparison(
-        table=table.sort_values(
-            criterion, ascending=criterion == "aic", kind="stable", ignore_index=True
-        ),
-        tests=pd.DataFrame(tests, columns=TEST_COLUMNS),
+        table=ranked(table, criterion, tested),
+        tests=tested,
         people=people.reset_index(allow_duplicates=True),
         criterion=criterion,
         seed=seed,
@@ -139,19 +140,23 @@ def _in_sample(
 ) -> tuple[pd.DataFrame, Scores, list[dict[str, Any]]]:
     rows, logliks, scores = [], {}, {}
     for name, fit in fits.items():
-        size, logliks[name] = fit.groups["parameters"], trial_logliks(fit)
+        size, logliks[name] = parameter_counts(fit), trial_logliks(fit)
         unknown = np.nan if fit.priors else 0  # both criteria need the maximum
         scores[name] = logliks[name] + unknown
         for own, penalty in zip(rows_by_group(fit), size, strict=True):
             scores[name][own] -= penalty / len(own)
-        criteria = [value + unknown for value in information_criteria(fit).values()]
+        criteria = [value + unknown for value in information_criteria(fit, size).values()]
         rows.append((name, fit.loglik, int(size.sum()), *criteria))
         if fit.priors:
             notes.append(f"{name!r} has priors, so it has no AIC, BIC or likelihood-ratio test.")
-        if ERROR in fit.groups:
-            error = np.linalg.norm(fit.groups[ERROR])
-            notes.append(f"The log-likelihood of {name!r} has a Monte-Carlo error of {error:.2g}.")
     table = pd.DataFrame(rows, columns=["model", "loglik", "parameters", "aic", "bic"])
+    if any(ERROR in fit.groups for fit in fits.values()):
+        table[ERROR] = [np.linalg.norm(fit.groups.get(ERROR, [0.0])) for fit in fits.values()]
+        notes += [
+            f"The log-likelihood of {name!r} has a Monte-Carlo error of {error:.2g}."
+            for name, error in zip(fits, table[ERROR], strict=True)
+            if error
+        ]
     sizes = dict(zip(fits, table["parameters"], strict=True))
     if any(map(pools_people, fits.values())):
         notes.append("AIC and BIC take a pooled fit's trials as independent. Go by the tests.")
@@ -160,7 +165,7 @@ def _in_sample(
     for pair in combinations([name for name, fit in fits.items() if not fit.priors], 2):
         small, large = sorted(pair, key=sizes.__getitem__)
         how = nesting(fits[small], fits[large])
-        extra = sizes[large] - sizes[small] + wasted(how or [])
+        extra = sizes[large] - sizes[small]
         if how is None or not extra:
             row = study.t_test(scores, pair, "Vuong")
             if how is not None:

@@ -73,15 +73,6 @@ def nesting(small: Fit, large: Fit) -> Nesting | None:
     return _with_idle(found, likelihood, large)
 
 
-def wasted(how: Nesting) -> int:
-    """How many of the smaller fit's parameters have no effect, and so constrain nothing."""
-    sources: dict[bool, set[Source]] = {True: set(), False: set()}
-    for _, freedoms in how:
-        for each in freedoms:
-            sources[each.idle].update(each.shared)
-    return len(sources[True] - sources[False])
-
-
 def _with_idle(how: Nesting, likelihood: Likelihood, large: Fit) -> Nesting:
     """Mark what the held values leave without effect, as theta = 1 does a reference point.
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gazedrift.errors import counted
+from gazedrift.errors import counted, listed
+from gazedrift.inference.comparison.ranking import tied_with
 from gazedrift.inference.estimation import LEVEL
 from gazedrift.inference.result import as_text, paragraphs
 from gazedrift.inference.saving.storage import Saveable
-from gazedrift.output import writable_folder, write_table, write_text
+from gazedrift.output import write_results
 
 TEST_COLUMNS = [
     "model", "against", "test", "difference", "se", "statistic", "df", "p", "p_naive_chi2", "note",
@@ -26,7 +27,8 @@ class ModelComparison(Saveable):
     """What `compare` returns. Print it for a summary.
 
     Attributes:
-        table: One row per model, the best by `criterion` first.
+        table: One row per model, the best by `criterion` first. Of those that tie within
+            their Monte-Carlo `loglik_error`, the simplest is first, unless a test rejects it.
         tests: One row per pair of models and test. `difference` is what `model` gains over
             `against`, in log-likelihood. With several people, its `se` is from their spread.
         people: Each person's share of the criterion under each model, as a log-likelihood.
@@ -49,13 +51,17 @@ class ModelComparison(Saveable):
         else:
             best, criterion = self.table["model"].iloc[0], _CRITERIA[self.criterion]
             lines = [f"{best!r} comes first by {criterion}."]
-            if "best_for" in self.table:
+            if len(tied := self.table["model"][tied_with(self.table, self.criterion, 0)]) > 1:
+                lines = [
+                    f"{listed(map(repr, tied))} tie by {criterion}, within their Monte-Carlo "
+                    f"error. {best!r} is listed first: the simplest that no test below rejects."
+                ]
+            elif "best_for" in self.table:
                 wins = self.table["best_for"].iloc[0]
                 lines[0] += f" It is the best for {wins} of {len(self.people)} people."
-            if self.criterion == "aic" and self.table["bic"].argmin() > 0:
-                lines.append(
-                    f"BIC prefers {self.table['model'].iloc[self.table['bic'].argmin()]!r}."
-                )
+            best_by_bic = int(self.table["bic"].argmin()) if self.criterion == "aic" else 0
+            if best_by_bic and not tied_with(self.table, "bic", best_by_bic)[0]:
+                lines.append(f"BIC prefers {self.table['model'].iloc[best_by_bic]!r}.")
             tests = self.tests[(self.tests[["model", "against"]] == best).any(axis=1)]
             if self.criterion == "held_out":
                 tests = tests[tests["test"] == "held out"]
@@ -64,11 +70,8 @@ class ModelComparison(Saveable):
 
     def write_tables(self, folder: str | os.PathLike[str]) -> None:
         """Write comparison.csv, tests.csv, people.csv and summary.txt."""
-        path = writable_folder(folder)
-        write_table(path / "comparison.csv", self.table)
-        write_table(path / "tests.csv", self.tests)
-        write_table(path / "people.csv", self.people)
-        write_text(path / "summary.txt", f"{self}\n")
+        tables = {"comparison": self.table, "tests": self.tests, "people": self.people}
+        write_results(folder, tables, str(self))
 
     def __repr__(self) -> str:
         parts = [paragraphs(self.notes[:1]), _as_text(self.table)]

@@ -15,6 +15,7 @@ from gazedrift.inference.fitted_params import fitted_params
 from gazedrift.inference.formulas import Formula, Formulas
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.result import Fit
+from gazedrift.models.lapses import suited_to_params
 from gazedrift.models.protocol import Model, Params
 from gazedrift.models.verbs import require_model
 
@@ -83,14 +84,16 @@ def _candidate(
             )
         own = Candidate(source.model, truth, fix=source.fixed)
         if isinstance(source, Fit):
-            own = replace(own, formulas=source.formulas, priors=source.priors, starts=source.starts)
+            formulas = source.formulas_to_refit
+            own = replace(own, formulas=formulas, priors=source.priors, starts=source.starts)
         else:  # the studies are fitted by maximum likelihood, which has no random terms
             parsed = map(Formula.parse, source.formulas)
             own = replace(own, formulas=[f"{each.parameter} ~ {each.fixed}" for each in parsed])
     else:
         own = source if isinstance(source, Candidate) else Candidate(source, {})
     truth = _with_sigma(own.params) | _with_sigma({} if params is None else params)
-    return replace(own, params=truth, **changes)
+    model = suited_to_params(suited_to_params(own.model, params), own.params)
+    return replace(own, model=model, params=truth, **changes)
 
 
 def _require_comparable(candidates: Mapping[str, Candidate]) -> None:

@@ -90,7 +90,7 @@ class Studies:
         try:
             return fit(
                 own.model, study.data, by=self.by, fix=at_rows(world.fixed, study.rows),
-                formulas=own.formulas, priors=own.priors, starts=own.starts,
+                formulas=world.formulas, priors=own.priors, starts=own.starts,
                 trials=None if self.counted is None else self.counted[study.rows],
             )  # fmt: skip
         except LimitError:
@@ -128,4 +128,8 @@ def _criteria(fitted: Fit | None) -> dict[str, float]:
     if fitted is None:
         return {"converged": 0.0}
     converged = float(fitted.converged)
-    return {"loglik": fitted.loglik, **information_criteria(fitted), "converged": converged}
+    return {
+        "loglik": fitted.loglik,
+        **information_criteria(fitted, fitted.groups["parameters"].to_numpy()),
+        "converged": converged,
+    }

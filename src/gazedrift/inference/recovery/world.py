@@ -1,6 +1,7 @@
 """A world in which the truth is known, and from which studies are drawn."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
@@ -12,13 +13,14 @@ from numpy.polynomial.hermite_e import hermegauss
 from gazedrift.arrays import Booleans, Floats, Integers, boundaries, members, owners
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, listed, unknown_name
-from gazedrift.inference.formulas import Design, parse_all
+from gazedrift.inference.between_people import AsWritten, completed
+from gazedrift.inference.formulas import Design
 from gazedrift.inference.recovery.candidates import Candidate
 from gazedrift.models.glam import GLAM
 from gazedrift.models.links import Link
 from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Checked, Repeatable, Watched
-from gazedrift.models.verbs import likelihood_of, require_model
+from gazedrift.models.verbs import require_model, to_fit
 
 UNBIASED = {"theta": 1.0, "bonus": 0.0, "gamma": 1.0}
 _ZERO_UNLESS_GIVEN = ("lapse", "bias")
@@ -42,11 +44,14 @@ class World:
 
     def __init__(self, candidate: Candidate, design: Any, gaze: Any, non_decision: Any) -> None:
         require_model(candidate.model)
-        self.candidate = candidate
         given = candidate.truth
         self.simulator = candidate.model.simulator(design, given, 1, 0, gaze, non_decision)
         self.pilot = self.simulator.run(range(1))
-        likelihood = likelihood_of(candidate.model, self.pilot)
+        # Simulated lapses must take the time that the fits will assume.
+        model, likelihood = to_fit(candidate.model, self.pilot)
+        if model != candidate.model:
+            self.simulator = model.simulator(design, given, 1, 0, gaze, non_decision)
+        self.candidate = replace(candidate, model=model)
         self.params = likelihood.check(given)
         self.fixed = likelihood.check(candidate.fix or {}, complete=False)
         self.links = {search.name: search.link for search in likelihood.searches({})}
@@ -56,7 +61,8 @@ class World:
             if name in self.free:
                 self.params.setdefault(name, np.zeros(()))
         self.between = self._between(candidate.between)
-        formulas = parse_all(candidate.formulas, self.free, self.fixed)
+        formulas = completed(candidate.formulas, self.free, self.fixed, self.pilot.trials)
+        self.formulas = AsWritten(formula.text for formula in formulas.values())
         designs = {name: Design(formula, self.pilot.trials) for name, formula in formulas.items()}
         self.designs = {name: each for name, each in designs.items() if each.variables}
         self.person = pd.factorize(self.pilot.trials["subject"])[0]

@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from gazedrift.arrays import Integers
 from gazedrift.data.namesakes import namesakes
 from gazedrift.data.recording import pop_seed
+from gazedrift.data.repairs import Repair, tally
 from gazedrift.data.runs import first_rows
 from gazedrift.errors import InputError, listed
 from gazedrift.two_step.readers import transitions, unused_columns
@@ -22,12 +24,17 @@ def combine(
     trials = pd.concat([part.trials for part in parts], ignore_index=True)
     offsets = np.cumsum([0, *(len(part.trials) for part in parts)])
     moved, owner = [], np.full(len(index), -1)
+    done: dict[str, list[Integers]] = {}
     for part, offset in zip(parts, offsets, strict=False):
+        for each in part.repairs:
+            done.setdefault(each.what, []).append(each.rows + offset)
         moved.append(part.fixations.assign(row=part.fixations["row"] + offset))
         owner[part.input_rows] = part.owner + offset
     fixations = pd.concat(moved, ignore_index=True)
     source = listed(dict.fromkeys(part.source for part in parts))
     notes = [*notes, *(note for part in parts for note in part.notes)]
+    repairs = [Repair(what, "fixation", np.concatenate(rows)) for what, rows in done.items()]
+    notes += [each.note for each in repairs]
     keys = [key for key in Steps.KEYS if key in trials]
     for key in keys:
         if not pd.api.types.is_integer_dtype(trials[key]):
@@ -63,6 +70,7 @@ def combine(
         tuple(dict.fromkeys(notes)),
         pop_seed(answered),
     )
+    steps.repairs = tally(trials[keys], repairs)
     steps.input_rows = trials[[*keys, INPUT_ROW]].convert_dtypes().reindex(owner).set_axis(index)
     _require_uncontradicted(source, steps, set.intersection(*(part.columns for part in parts)))
     return steps

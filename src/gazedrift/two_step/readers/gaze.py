@@ -7,6 +7,7 @@ import pandas as pd
 
 from gazedrift.arrays import Floats, Integers
 from gazedrift.data.cleaning import looks
+from gazedrift.data.repairs import Repair
 from gazedrift.data.study import require_constant
 from gazedrift.data.table import MISSING, Table
 from gazedrift.data.time_units import TimeUnit, to_milliseconds
@@ -28,8 +29,8 @@ def interpret(
     owner: Integers,
     codings: list[codes.Coding],
     time_unit: TimeUnit,
-) -> tuple[dict[str, Floats], pd.DataFrame, list[str]]:
-    """Each row's response times, the fixations with their trial's `row`, and notes."""
+) -> tuple[dict[str, Floats], pd.DataFrame, list[str], list[Repair]]:
+    """Each row's response times, the fixations with their trial's `row`, notes and repairs."""
     stage: Floats = np.zeros(len(rows))
     if table.has("gaze"):
         if lacking := [column for column in COLUMNS[:3] if not table.has(column)]:
@@ -40,7 +41,7 @@ def interpret(
         table.require(known, "stage", "is not 1 or 2.")
     answered = (rows["reason"] == "").to_numpy()
     times: dict[str, Floats] = {}
-    tables, notes = [], []
+    tables, notes, repairs = [], [], []
     for number, coding in zip(STAGES, codings, strict=True):
         name, own = f"rt{number}", stage == number
         timed = rows[["subject", "trial"]].assign(
@@ -69,13 +70,13 @@ def interpret(
             _require_in_order(table.take(own & answered), owner[order])
         order = order[np.lexsort((timed.get("onset", timed["trial"]).iloc[order], owner[order]))]
         found = looks(timed.iloc[order], owner[order], gaze[order])
-        notes += [f"Stage {number}. {note}" for note in found.notes]
+        repairs += [each._replace(what=f"Stage {number}. {each.what}") for each in found.repairs]
         at = order[found.row]
         region = pd.Categorical.from_codes(gaze[at], pd.Index(REGIONS))
         columns = {"row": owner[at], "stage": number, "gaze": region, "duration": found.duration}
         tables.append(pd.DataFrame(columns | ({"onset": found.begin} if "onset" in timed else {})))
     fixations = pd.concat(tables).sort_values("row", kind="stable")
-    return times, fixations, notes
+    return times, fixations, notes, repairs
 
 
 def _require_one_unit(table: Table, timed: pd.DataFrame) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gazedrift.arrays import Integers, members
+from gazedrift.data.repairs import Repair
 from gazedrift.data.runs import differs, first_rows, numbered
 from gazedrift.data.study import covariate, key_names, require_constant
 from gazedrift.data.table import Table
@@ -41,6 +42,7 @@ class Part(NamedTuple):
     owner: Integers  # and the position of its trial
     columns: set[str]  # that the table had
     notes: list[str]
+    repairs: list[Repair]
 
 
 def interpret(table: Table, settings: Settings) -> list[Part]:
@@ -81,7 +83,9 @@ def _part(table: Table, settings: Settings) -> Part:
     for column in rows.columns.difference(list(Steps.KEYS)):
         if table.has(column):
             require_constant(table, rows, owner, column)
-    times, fixations, more = gaze.interpret(table, rows, owner, codings, settings.time_unit)
+    times, fixations, more, repairs = gaze.interpret(
+        table, rows, owner, codings, settings.time_unit
+    )
     rows = rows.assign(**times)
     known = {*COLUMNS, kool2016.LEFT_OUT, INPUT_ROW} - (set() if table.has("gaze") else {"onset"})
     for column in table.cells.columns.difference(list(known), sort=False):
@@ -93,7 +97,14 @@ def _part(table: Table, settings: Settings) -> Part:
     # Notes reach reports, which are shared, so they name no folders.
     notes = [note.replace(table.source, Path(table.source).name) for note in (*notes, *more)]
     return Part(
-        table.source, trials, fixations, table.cells.index, owner, set(table.cells.columns), notes
+        table.source,
+        trials,
+        fixations,
+        table.cells.index,
+        owner,
+        set(table.cells.columns),
+        notes,
+        repairs,
     )
 
 
