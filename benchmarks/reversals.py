@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import stats
 
 import gazedrift as gd
-from gazedrift.analysis.measures import Measures
-from gazedrift.analysis.reversals import Reversal, reversals
+from gazedrift.checking.reversals import Reversal, reversals
+from gazedrift.data.measures import Measures
 
 GAZE = gd.gaze.Stated(duration=stats.gamma(4, scale=110))
 PLANTED = {"choice": ["choice"], "gaze": ["gaze"], "both": ["choice", "gaze"]}

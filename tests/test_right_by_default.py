@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -159,3 +160,87 @@ def test_the_lca_converges_on_a_race():
 def test_a_delay_by_subject_raises_no_warning(data2010):
     with warnings.catch_warnings(action="error"):
         assert gd.fit(gd.ADDM(delay=True), data2010, by="subject").converged
+
+
+@pytest.fixture(scope="module")
+def framed():
+    """In the second half of the trials, the fewest dots are to be chosen."""
+    data = gaze_groups(1, people=8, trials=100)
+    fewest = data.trials["trial"] % 100 >= 50
+    data.trials["frame"] = np.where(fewest, "fewest", "most")
+    for name in ("value_left", "value_right"):
+        data.trials.loc[fewest, name] = 11 - data.trials[name]
+    return data
+
+
+def test_what_check_knows_leads_a_fit_and_its_report(framed, tmp_path, undrawn, caplog):
+    data = framed.select("frame == 'fewest'")
+    (sign,) = gd.check(data).signs["message"]
+    fit = gd.fit(gd.ADDM(), data)
+    assert "less is better" in sign
+    assert fit.verdict.splitlines()[0].endswith(sign)
+    assert str(fit).startswith("Settle this")
+    assert "Add such trials" not in fit.verdict
+    assert sign in caplog.text
+    assert sign in gd.compare(fit, gd.fit(gd.GLAM(), data)).verdict
+    page = gd.report(fit, tmp_path, repeats=2, seed=1).read_text()
+    assert page.index("less is better") < page.index("Multiplicative gaze scales")
+
+
+@pytest.mark.parametrize("how", [{"by": "frame"}, {"formulas": "theta ~ frame"}])
+def test_a_reversal_in_one_condition_is_found(framed, how):
+    assert "With frame = fewest" in gd.fit(gd.ADDM(), framed, **how).verdict.splitlines()[0]
+
+
+def test_a_rule_that_turns_values_round_and_losses_raise_no_alarm(framed):
+    turned = gd.ADDM(value=gd.rule(lambda value: 11 - value))
+    assert gd.fit(turned, framed.select("frame == 'fewest'")).verdict.startswith("Converged.")
+    losses = study(8, 100)
+    losses.trials[["value_x", "value_y"]] *= -1
+    losses = gd.simulate(gd.ADDM(), losses, PAPER, seed=1)
+    assert gd.fit(gd.ADDM(), losses).verdict.startswith("Converged.")
+
+
+def test_less_is_better_in_a_real_study(data_folder):
+    folder = Path(data_folder) / "sepulveda2020"
+    trials = pd.read_csv(folder / "DataPerceptualFramingNotebook.csv")
+    trials = trials.assign(parcode=trials["Part"], trial=trials["TrialN"] + 39)
+    looks = pd.read_csv(folder / "Fixation_PFA_Collapsed_AllConditions.csv")
+    mapping = {
+        "subject": "parcode", "rt": "ChoiceRT", "choice": "ChosenITM", "gaze": "fix_item",
+        "duration": "fix_time", "value_left": "LValue", "value_right": "RValue",
+        "choice_codes": {0: "left", 1: "right"}, "gaze_codes": {1: "left", 2: "right", "other": ""},
+    }  # fmt: skip
+    data = gd.read(looks.drop(columns=["rt", "block"]).merge(trials), mapping=mapping)
+    verdict = gd.fit(gd.ADDM(), data, by="BlockCond").verdict.splitlines()
+    assert "With BlockCond = LESS" in verdict[0]
+    assert "less is better" in verdict[0]
+    assert not any("MORE" in line for line in verdict)
+
+
+@pytest.mark.parametrize("by", [None, "subject"])
+def test_a_report_goes_by_the_values_that_were_fitted(by, tmp_path, undrawn):
+    def utility(value, p, alpha):
+        return p * value**alpha
+
+    data, rng = study(4, 150), np.random.default_rng(1)
+    data.trials[["p_x", "p_y"]] = rng.uniform(0.1, 1, (600, 2))
+    model = gd.ADDM(value=gd.rule(utility, alpha=(1, 0.05, 2)))
+    data = gd.simulate(model, data, PAPER | {"d": 2e-3, "alpha": 0.3}, seed=1)
+    fit = gd.fit(model, data, by=by)
+    gd.report(fit, tmp_path, repeats=2, seed=1)
+    x, y = (
+        utility(data.trials[f"value_{i}"], data.trials[f"p_{i}"], fit.params["alpha"]) for i in "xy"
+    )
+    best = ((x > y) == (data.trials["choice"] == "x")).mean()
+    found = pd.read_csv(tmp_path / "tables" / "descriptives.csv", index_col="quantity")
+    assert found.loc["best_chosen"].iloc[0] == pytest.approx(100 * best)
+    checks = pd.read_csv(tmp_path / "figures" / "predictive_by_condition.csv", index_col="outcome")
+    assert checks.loc["P(best chosen)", "observed"].mean() == pytest.approx(best)
+    assert checks.loc["P(best chosen)", "predicted"].mean() == pytest.approx(best, abs=0.05)
+
+
+def test_a_refit_says_why_a_shared_result_lacks_a_column():
+    shared = gd.fit(gd.ADDM(), study(2, 40)).for_sharing()
+    with pytest.raises(gd.InputError, match="--keep-column"):
+        shared.refit(formulas="theta ~ load")

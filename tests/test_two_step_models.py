@@ -292,9 +292,12 @@ def test_mistakes_are_named(steps, call, message):
         call(steps)
 
 
-def test_another_chance_of_transitions_is_called_out():
+def test_another_chance_of_transitions_is_taken_from_the_trials():
     steps = gd.simulate(Hybrid(common=0.8), two_step.task(10, seed=1), TABLE_1, seed=1)
-    assert "the model assumes 70%" in gd.fit(Hybrid(), steps).verdict
+    fit = gd.fit(Hybrid(), steps)
+    assert fit.params == gd.fit(Hybrid(common=0.8), steps).params
+    assert gd.loglik(Hybrid(), steps, fit.params).sum() == pytest.approx(fit.loglik)
+    assert "the model assumes 70%" in gd.fit(Hybrid(common=0.7), steps).verdict
     assert "assumes" not in gd.fit(Hybrid(common=0.8), steps).verdict
 
 

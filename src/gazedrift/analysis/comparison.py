@@ -8,9 +8,9 @@ from scipy.special import chdtrc, stdtr
 
 from gazedrift.analysis.curve import Curve, measured
 from gazedrift.analysis.curves import curves_for
-from gazedrift.analysis.measures import Widths
 from gazedrift.analysis.totals import Totals
 from gazedrift.data.data import Data
+from gazedrift.data.measures import Widths
 from gazedrift.errors import InputError
 
 DATA = "data"

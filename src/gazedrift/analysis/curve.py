@@ -6,9 +6,9 @@ from typing import Literal
 
 import pandas as pd
 
-from gazedrift.analysis.measures import Measures, Widths
 from gazedrift.analysis.totals import Observed, Totals, over_people
 from gazedrift.data.data import Data
+from gazedrift.data.measures import Measures, Widths
 from gazedrift.data.shares import require_sequence
 
 Kind = Literal["choice", "continuous", "shares", "histogram", "categories"]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from gazedrift.analysis.curve import Curve, curve
-from gazedrift.analysis.measures import Measures, Widths
 from gazedrift.analysis.totals import Observed
 from gazedrift.arrays import Floats, Integers
+from gazedrift.data.measures import Measures, Widths
 
 FIXATIONS_SHOWN = 6
 _CHOSE_LEFT = "P(choose {left})"

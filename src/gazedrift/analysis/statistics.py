@@ -6,10 +6,10 @@ from scipy.special import stdtr
 
 from gazedrift.analysis.curve import Curve
 from gazedrift.analysis.curves import FIXATIONS_SHOWN, GAZE_SHARES
-from gazedrift.analysis.measures import Measures
 from gazedrift.analysis.mixed import mixed_model
 from gazedrift.arrays import Floats
 from gazedrift.data.data import DEADLINE, Data
+from gazedrift.data.measures import Measures
 from gazedrift.data.shares import require_sequence
 
 _TEST = ["difference", "se", "t", "df", "p"]

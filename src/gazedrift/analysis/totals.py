@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gazedrift.analysis.measures import bin_centre, nearest_bin
 from gazedrift.arrays import Booleans, Floats, Integers
+from gazedrift.data.measures import bin_centre, nearest_bin
 
 _SUMS = ("n", "sum", "squares")
 _MOST_PEOPLE = 2**24  # so that one whole number names both a bin and a person

@@ -20,10 +20,11 @@ def demo(*, out: Path = Path("gazedrift-demo"), seed: Seed = 1) -> None:
     import numpy as np
     import pandas as pd
 
-    from gazedrift.figures.report_folder import report_files, staged_page
+    from gazedrift.figures.report_folder import page_path, report_files, staged_page
     from gazedrift.inference.result import as_text
-    from gazedrift.output import write_table
+    from gazedrift.output import writable_folder, write_table
 
+    writable_folder(page_path(out).parent)
     rng = np.random.default_rng(seed)
     names = ["value_left", "value_center", "value_right"]
     design = pd.DataFrame(rng.integers(1, 11, (_PEOPLE * _TRIALS, 3)), columns=names)

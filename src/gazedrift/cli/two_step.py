@@ -30,7 +30,7 @@ def two_step(
     time_unit: Literal["ms", "s"] | None = None,
     joint: Switch = False,
     per_stage: Switch = False,
-    common: float = 0.7,
+    common: float | None = None,
     priors: Switch = False,
     starts: int | None = None,
     seed: Seed = None,
@@ -48,20 +48,22 @@ def two_step(
         time_unit: The unit of the file's times. Needed only when it is ambiguous.
         joint: Fit learning together with an aDDM on the learned values. Needs gaze.
         per_stage: Give each stage its own learning rate and temperature.
-        common: The task's chance of a common transition.
+        common: The task's chance of a common transition. By default 0.7, unless the trials
+            contradict that.
         priors: Fit by maximum a posteriori, with weak priors.
         starts: From how many points each person's search starts.
         seed: Makes the report's simulations repeatable.
         threads: How many cores to use. All, by default.
     """
     from gazedrift.figures.report_folder import report_files
+    from gazedrift.two_step.hybrid import DEFAULT_COMMON
     from gazedrift.two_step.steps import each_person
 
     refused.refuse("two-step", advice="That is for choices among options with given values.")
     gd.set_threads(threads)
     steps = layout.read(files, time_unit)
     model = (gd.two_step.HybridADDM if joint else gd.two_step.Hybrid)(
-        per_stage=per_stage, common=common
+        per_stage=per_stage, common=DEFAULT_COMMON if common is None else common
     )
     weak = model.priors() if priors else None
 

@@ -56,10 +56,11 @@ def people(data: Data) -> pd.DataFrame:
 
 def at_least(hits: int, chances: Floats) -> float:
     """The exact probability of so many hits or more, in trials with these chances of a hit."""
-    from scipy.stats import binom  # slow to import, and plain reading does not need it
+    from scipy.special import bdtr  # plain reading does not need it
 
     distinct, trials = np.unique(chances, return_counts=True)
-    parts = [binom.pmf(np.arange(n + 1), n, p) for p, n in zip(distinct, trials, strict=True)]
+    tails = [bdtr(n - np.arange(n + 1), n, 1 - p) for p, n in zip(distinct, trials, strict=True)]
+    parts = [tail - np.r_[tail[1:], 0] for tail in tails]
     return min(float(reduce(np.convolve, parts)[hits:].sum()), 1.0)
 
 

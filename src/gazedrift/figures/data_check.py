@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from gazedrift.analysis.signs import Sign, signs
 from gazedrift.analysis.timelines import Timeline, explanation, timelines
+from gazedrift.checking.signs import Sign, signs
 from gazedrift.data import screening
 from gazedrift.data.data import Data
 from gazedrift.data.files import Source

@@ -24,9 +24,9 @@ def companions(given: Fit) -> list[Fit]:
     fits = [given]
     if given.data.trials["subject"].nunique() > 1 and "subject" not in given.by:
         formulas = within_people(given.formulas, given.data.trials)
-        fits.insert(0, given.refit(by=["subject", *given.by], formulas=formulas))
+        fits.insert(0, given.refit(by=["subject", *given.by], formulas=formulas, check=False))
     if len(given.groups) > 1:
-        fits.append(given.refit(by=None))
+        fits.append(given.refit(by=None, check=False))
     return fits
 
 
@@ -106,9 +106,11 @@ class PlainFits:
             dropped = set(own) - set(getattr(model, "parameters", ()))
             fix = {name: x for name, x in self._fixed.items() if name not in dropped}
             if isinstance(self.given, Fit):
-                found = self.given.refit(model=model, by=by, fix=fix, formulas=None, priors=None)
+                found = self.given.refit(
+                    model=model, by=by, fix=fix, formulas=None, priors=None, check=False
+                )
             else:
-                found = fit(model, self.given.data, by=by, fix=fix)
+                found = fit(model, self.given.data, by=by, fix=fix, check=False)
             self._fits[model, by] = found
         return self._fits[model, by]
 

@@ -23,6 +23,7 @@ from gazedrift.figures.page import Page, Section, with_figures_saved
 from gazedrift.figures.recovery import write_recovery
 from gazedrift.figures.report_folder import RECOVERY_FILES, page_path, report_files, staged_page
 from gazedrift.gaze import Empirical, GazeProcess
+from gazedrift.inference.cautions import misread
 from gazedrift.inference.fitting import fit
 from gazedrift.inference.recovery.result import Recovery
 from gazedrift.inference.replicas import Result
@@ -32,7 +33,9 @@ from gazedrift.inference.workers import meanwhile
 from gazedrift.kernels.gaze_tables import GazeTables
 from gazedrift.models.account import Account
 from gazedrift.models.addm import ADDM
+from gazedrift.models.fitted_values import revaluing
 from gazedrift.models.glam import GLAM
+from gazedrift.models.protocol import Valuing
 from gazedrift.models.simulation import chosen_seed, require_repeats, simulate_in_chunks
 
 _FEW_OPTIONS = 5
@@ -43,6 +46,11 @@ _POINTS = (
 _SHARES_ONLY = (
     "These data have each option's share of the gaze, but no single fixations. What needs those is "
     "left out: the aDDM, the motor times, and the figures and tests of the order and durations."
+)
+_FITTED_VALUES = (
+    "Values in all curves, tests and summaries, and so which option is the best, are those that "
+    "the model fitted. Where people have their own, each person's are scaled to the median "
+    "person's size."
 )
 
 
@@ -137,13 +145,14 @@ def _with_model(
         by, origin = given.by, f"the fit by {listed(given.by)}" if given.by else "the pooled fit"
     gaze = None if account.as_shares else _Known(Empirical(by=by))
     seen = account.as_shares or (lambda each: each)
+    valued = revaluing(model, data, given.params)
 
     with meanwhile(partial(_refitted, account), given) as refitted:
         write_predictions(given, folder, repeats, seed, gaze)
-        comparison, figures = _figures(given, account, origin, repeats, seed, gaze)
-        statistics = sections.statistics(data, comparison, True, _unbiased(account))
+        comparison, figures = _figures(given, account, valued, origin, repeats, seed, gaze)
+        statistics = sections.statistics(valued(data), comparison, True, _unbiased(account))
         checks = checks_section(
-            given, lambda x: outcomes(seen(x), model.motor), repeats, seed, gaze
+            given, lambda x: outcomes(seen(valued(x)), model.motor), repeats, seed, gaze
         )
         progress(1, 4)
         drawn = [with_figures_saved(section, folder) for section in (figures, checks)]
@@ -153,6 +162,8 @@ def _with_model(
     progress(3, 4)
 
     remarks = given.remarks + _as_read(data) + [_SHARES_ONLY] * (not ordered)
+    if isinstance(model, Valuing) and model.has_own_values:
+        remarks.append(_FITTED_VALUES)
     summary = tables["descriptives"]
     if len(data.options) > _FEW_OPTIONS:  # the figures and the file have the looks at each position
         summary = summary[~summary["quantity"].str.match("(first|second)_at_")]
@@ -167,6 +178,9 @@ def _with_model(
             sections.CITATIONS + account.citations,
         ),
     ]
+    if grave := misread(given.verdict.splitlines()):
+        parts.insert(0, Section("These data look misread", [*grave]))
+        findings = []
     article = "an" if account.name[0] in "aeiouAEFHILMNORSX" else "a"  # capitals are spelt out
     title = f"Gaze and choice: {article} {account.name} report"
     return Page(title, parts, data.simulated, tables), findings
@@ -194,12 +208,19 @@ def _refitted(
 
 
 def _figures(
-    given: Result, account: Account, origin: str, repeats: int, seed: int, gaze: Any
+    given: Result,
+    account: Account,
+    valued: Callable[[Data], Data],
+    origin: str,
+    repeats: int,
+    seed: int,
+    gaze: Any,
 ) -> tuple[Comparison, Section]:
     model: Any = given.model
 
     def compared(data: Data) -> Data:
         """The fit assumes nothing about gaze after the decision, so the curves must not either."""
+        data = valued(data)
         return (account.as_shares(data) if account.as_shares else data).without_last(model.motor)
 
     def simulated(change: Mapping[str, float]) -> Iterator[Data]:

@@ -15,18 +15,19 @@ from gazedrift.data.recording import Recording
 from gazedrift.errors import (
     InputError,
     LimitError,
-    announce,
     listed,
     require_own_names,
     unknown_name,
 )
 from gazedrift.inference import between_people, verdict
+from gazedrift.inference.cautions import cautions
 from gazedrift.inference.estimation import COLUMNS, FIXED, Estimate, estimates
 from gazedrift.inference.formulas import Design, Formula, Formulas
 from gazedrift.inference.monte_carlo import ERROR, monte_carlo_error
 from gazedrift.inference.priors import Priors, applicable
 from gazedrift.inference.regressed import Regressed, Row, with_formulas
 from gazedrift.inference.result import Fit, excluded_from
+from gazedrift.inference.saving.sharing import explaining_dropped_columns
 from gazedrift.inference.surface import Climbable, Group, Surface
 from gazedrift.inference.workers import Progress, run_pieces
 from gazedrift.models.parameters import at_rows
@@ -68,6 +69,7 @@ def fit(
     priors: Priors | None = None,
     starts: int | None = None,
     trials: ArrayLike | None = None,
+    check: bool = True,
     client: Any = None,
     progress: Progress | None = None,
 ) -> Fit:
@@ -83,10 +85,13 @@ def fit(
         priors: A scipy.stats distribution for any of the parameters. The rest have flat priors.
         starts: From how many points each group's search starts. The model knows how many it needs.
         trials: True for each trial that counts. In the two-step task the others still teach.
+        check: Whether the verdict lists the signs of misread data that `gazedrift.check` finds.
+            Repeated fits of data that are known to be sound are quicker without.
         client: A Dask client to fit the groups on, in place of this machine's threads.
         progress: Called with the number of pieces done, and of all pieces.
     """
-    model, likelihood = to_fit(model, data)
+    with explaining_dropped_columns(data):
+        model, likelihood = to_fit(model, data)
     fixed = likelihood.check({} if fix is None else fix, complete=False)
     columns = [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
     counted = np.ones(len(data.trials), bool) if trials is None else data.mask(trials)
@@ -98,14 +103,16 @@ def fit(
     if not isinstance(starts, Integral) or not 1 <= starts <= MOST_STARTS:
         raise InputError(f"starts must be a whole number from 1 to {MOST_STARTS}, not {starts!r}.")
     priors = applicable(priors, likelihood, fixed)
-    groups = _groups(data, columns, np.flatnonzero(counted))
-    _require_whole_runs(likelihood, fixed, groups, columns, len(counted))
-    complete = _completed(formulas, likelihood, fixed, data, columns)
-    designs = _designs(complete, data, columns)
+    with explaining_dropped_columns(data):
+        groups = _groups(data, columns, np.flatnonzero(counted))
+        _require_whole_runs(likelihood, fixed, groups, columns, len(counted))
+        complete = _completed(formulas, likelihood, fixed, data, columns)
+        designs = _designs(complete, data, columns)
     climbed = with_formulas(likelihood, designs, data.trials, list(priors))
 
-    cautions = model.cautions(data, fixed)
-    announce(tuple(cautions))
+    factors = list(dict.fromkeys(name for design in designs.values() for name in design.levels))
+    conditions = [name for name in (*columns, *factors) if name != "subject"]
+    grave, others = cautions(model, data, fixed, conditions, counted, check)
 
     batches = _batches(climbed, groups, int(starts), spread=client is not None)
     person = pd.factorize(data.trials["subject"])[0]
@@ -122,7 +129,8 @@ def fit(
     lines = verdict.of_groups(names, found) if columns else verdict.of_one(found[0])
     if added := between_people.explanation(formulas, complete):  # which rules out a fit by subject
         lines = [*(line for line in lines if line != verdict.POOLED), *added]
-    factors = list(dict.fromkeys(name for design in designs.values() for name in design.levels))
+    if grave:  # which explains any estimate at a limit better than its own advice would
+        lines = [*grave, lines[0]]
     contrasts = _table(fitted, labels, "contrasts", [], ["parameter", "contrast", *_TEST])
     if not columns:  # those that were asked for come first
         place = contrasts["parameter"].map(list(designs).index)
@@ -152,7 +160,7 @@ def fit(
             verdict=[" ".join(verdict.of_one(each)) for each in found],
         ),
         excluded=excluded_from(data, unusable),
-        verdict="\n".join([*lines, *cautions]),
+        verdict="\n".join([*lines, *others]),
     )
     if not (isinstance(likelihood, Estimated) and likelihood.estimated[counted].any()):
         return result

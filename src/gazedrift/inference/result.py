@@ -15,13 +15,14 @@ from gazedrift.data.recording import Recording
 from gazedrift.errors import counted, listed
 from gazedrift.inference import over_people
 from gazedrift.inference.between_people import AsWritten
+from gazedrift.inference.cautions import misread
 from gazedrift.inference.estimation import COLUMNS, FIXED, UNDETERMINED
 from gazedrift.inference.fitted_params import fitted_params, fixed_for
 from gazedrift.inference.priors import Priors, described
 from gazedrift.inference.saving.storage import Saveable
 from gazedrift.inference.workers import Progress
-from gazedrift.models.lapses import with_lapses_of
 from gazedrift.models.protocol import Model
+from gazedrift.models.study_settings import with_settings_of
 from gazedrift.output import write_results
 
 _LISTED_IN_FULL = 6  # groups
@@ -32,7 +33,7 @@ class Fit(Saveable):
     """Maximum-likelihood or, with priors, maximum a posteriori estimates. Print it for a summary.
 
     Attributes:
-        model: As it was fitted, with the time of its lapses.
+        model: As it was fitted, with any settings that it took from the study.
         formulas: With the terms that compare people, which `given_formulas` may lack.
         counted: Which trials the likelihood counted.
         table: One row per group, parameter and condition of its formula: estimate, se, low and
@@ -70,7 +71,7 @@ class Fit(Saveable):
     def params_for(self, data: Recording) -> dict[str, float | Floats]:
         """The same for any trials. Those of a group that was not fitted get the groups' median."""
         params = fitted_params(self, data.trials) | fixed_for(self.fixed, self.data, data)
-        return with_lapses_of(self.model, params)
+        return with_settings_of(self.model, params)
 
     def refit(self, data: Recording | None = None, **changes: Any) -> "Fit":
         """The same fit of other data, or with other arguments of `fit`."""
@@ -207,7 +208,8 @@ class Fit(Saveable):
     def __repr__(self) -> str:
         how = f"by {listed(self.by)}" if self.by else "pooled"
         how += f", with {listed(self.formulas)}" * bool(self.formulas)
-        parts = [paragraphs([f"{self.data}.", *self.remarks])]
+        grave = misread(self.verdict.splitlines())
+        parts = [paragraphs([*grave, f"{self.data}.", *self.remarks])]
         parts.append(
             paragraphs([f"{self.method.capitalize()}, {how}. Log-likelihood {self.loglik:.2f}."])
         )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, replace
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -19,10 +19,11 @@ from gazedrift.kernels.first_passage import Method
 from gazedrift.kernels.paths import ABSOLUTE, AVERAGE, DYNAMICS, NEXT, Process
 from gazedrift.models import addm_account, addm_search, addm_text, lapses, regions, rules
 from gazedrift.models.account import Account
-from gazedrift.models.diffusion import DiffusionLikelihood, require_drift
+from gazedrift.models.diffusion import DiffusionLikelihood, process_on_host, require_drift
 from gazedrift.models.parameters import Domain, as_arrays
 from gazedrift.models.protocol import Checked, Likelihood, Params, Repeatable, Search
 from gazedrift.models.rules import Rule
+from gazedrift.models.study_settings import Settings
 
 # What each rule measures a lead against, and its own parameters
 _STOPPING = {
@@ -182,13 +183,18 @@ class ADDM:
     def with_motor(self, milliseconds: float) -> "ADDM":
         return replace(self, motor=milliseconds)
 
-    def with_lapse_median(self, milliseconds: float) -> "ADDM":
-        return replace(self, lapse_median=milliseconds)
+    @property
+    def defaults(self) -> Settings:
+        return {"lapse_median": lapses.DEFAULT_MEDIAN}
 
-    def decision_times(self, data: Data) -> Floats:
+    def with_settings(self, settings: Settings) -> Self:
+        return replace(self, **settings)
+
+    def suggested_by(self, data: Data) -> Settings:
+        times = data.arrays.decision_time
         if self.blanks == "noise":
-            return data.trials["rt"].to_numpy(float, na_value=np.nan)
-        return data.arrays.decision_time
+            times = data.trials["rt"].to_numpy(float, na_value=np.nan)
+        return {"lapse_median": lapses.median_for(times)}
 
     def process(self, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Process:
         """Each trial's drift table, noise, start and dynamics, from `TrialArrays.inputs`."""
@@ -215,6 +221,19 @@ class ADDM:
         if set(DYNAMICS) & set(self.parameters):
             dynamics = jnp.stack([per_trial(params.get(name, 0.0)) for name in DYNAMICS], axis=1)
         return Process(drift, per_trial(sigma), per_trial(params.get("bias", 0.0)), dynamics)
+
+    @property
+    def has_own_values(self) -> bool:
+        return bool(self.attributes) or isinstance(self.value, Rule)
+
+    def values(self, data: Data, params: Checked) -> Floats:
+        """What each option is worth while it is looked at, with all attributes attended to."""
+        plain = replace(self, attention="multiplicative", stopping="best_vs_next")
+        ones = {name: np.ones(()) for name in ("d", "phi")}
+        known = {"theta": np.ones(())} | params | ones
+        trials = self.view(data, data.arrays)
+        worth = process_on_host(plain, known, trials.inputs).drift.diagonal(0, 1, 2)
+        return np.where(trials.offered, worth, np.nan)
 
     def log_guess(self, trials: TrialArrays) -> Floats:
         return lapses.log_guess(trials, self.lapse_median, self.lapse_log_sd)

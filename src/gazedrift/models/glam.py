@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, cast
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from gazedrift.models.glam_simulation import GLAMSimulator
 from gazedrift.models.parameters import Domain
 from gazedrift.models.prediction import addm_predictions
 from gazedrift.models.protocol import Checked, Likelihood, Params, Repeatable
+from gazedrift.models.study_settings import Settings
 
 _TIMES = ("gaze", "rt")
 _PAPER = (
@@ -78,13 +79,18 @@ class GLAM:
     def with_motor(self, milliseconds: float) -> "GLAM":
         return replace(self, motor=milliseconds)
 
-    def with_lapse_median(self, milliseconds: float) -> "GLAM":
-        return replace(self, lapse_median=milliseconds)
+    @property
+    def defaults(self) -> Settings:
+        return {"lapse_median": lapses.DEFAULT_MEDIAN}
 
-    def decision_times(self, data: Data) -> Floats:
+    def with_settings(self, settings: Settings) -> Self:
+        return replace(self, **settings)
+
+    def suggested_by(self, data: Data) -> Settings:
+        times = data.arrays.decision_time
         if self.time == "rt":
-            return data.trials["rt"].to_numpy(float, na_value=np.nan)
-        return data.arrays.decision_time
+            times = data.trials["rt"].to_numpy(float, na_value=np.nan)
+        return {"lapse_median": lapses.median_for(times)}
 
     def before_motor(self, data: Data) -> TrialArrays:
         """The gaze that the shares are taken from."""

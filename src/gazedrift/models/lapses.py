@@ -1,7 +1,7 @@
 """Trials in which a person guesses: any option, at a log-normal time."""
 
 import math
-from typing import Any, Self
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,14 +11,10 @@ from scipy.special import log_ndtr
 from gazedrift.arrays import Floats
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.models.links import Link
-from gazedrift.models.protocol import Lapsing, Search
+from gazedrift.models.protocol import Search
+from gazedrift.models.study_settings import Default
 
-
-class DefaultMedian(float):
-    """A `lapse_median` that the user did not give, and that a fit takes from its study."""
-
-
-DEFAULT_MEDIAN = DefaultMedian(1500)
+DEFAULT_MEDIAN = Default(1500)
 _USUAL_TIMES = (600, 3200)  # median decision times, in ms, that the default suits
 _MOST = 0.25
 SEARCH = Search(
@@ -29,58 +25,15 @@ SEARCH = Search(
 )  # fmt: skip
 
 
-@jax.tree_util.register_pytree_node_class
-class _WithLapseMedian(dict[str, Any]):
-    """A result's parameters, which bring the time of its lapses to a model that was given none."""
-
-    def __init__(self, values: Any, lapse_median: float) -> None:
-        super().__init__(values)
-        self.lapse_median = lapse_median
-
-    def __or__(self, changes: Any) -> Self:  # type: ignore[override]
-        return type(self)({**self, **changes}, self.lapse_median)
-
-    def copy(self) -> Self:
-        return self | {}
-
-    def tree_flatten(self) -> tuple[tuple[dict[str, Any]], float]:
-        return (dict(self),), self.lapse_median
-
-    @classmethod
-    def tree_unflatten(cls, lapse_median: float, children: Any) -> Self:
-        return cls(children[0], lapse_median)
-
-
-def with_lapses_of(model: object, params: dict[str, Any]) -> dict[str, Any]:
-    """So that `simulate(ADDM(), data, fit.params)` has the lapses that were fitted."""
-    if isinstance(model, Lapsing) and model.lapse_median != DEFAULT_MEDIAN:
-        return _WithLapseMedian(params, model.lapse_median)
-    return params
-
-
-def suited_to_study(model: Any, data: Any) -> Any:
-    """The model, with lapses about as slow as these trials, unless the user gave their time.
+def median_for(times: Floats) -> float:
+    """For lapses about as slow as trials with these decision times.
 
     The steps are coarse, so that a subset or a resample of a study mostly gets the same model.
     """
-    if not _has_default(model):
-        return model
-    times = model.decision_times(data)
     typical = float(np.median(times[times > 0])) if (times > 0).any() else DEFAULT_MEDIAN
-    usual = _USUAL_TIMES[0] <= typical <= _USUAL_TIMES[1]
-    doublings = 0 if usual else np.clip(round(math.log2(typical / DEFAULT_MEDIAN)), -10, 9)
-    return model.with_lapse_median(DefaultMedian(DEFAULT_MEDIAN * 2.0**doublings))
-
-
-def suited_to_params(model: Any, params: object) -> Any:
-    """The model, with the lapses of the fit that these parameters come from, if any."""
-    if isinstance(params, _WithLapseMedian) and _has_default(model):
-        return model.with_lapse_median(DefaultMedian(params.lapse_median))
-    return model
-
-
-def _has_default(model: object) -> bool:
-    return isinstance(getattr(model, "lapse_median", None), DefaultMedian)
+    if _USUAL_TIMES[0] <= typical <= _USUAL_TIMES[1]:
+        return DEFAULT_MEDIAN
+    return DEFAULT_MEDIAN * 2.0 ** min(max(round(math.log2(typical / DEFAULT_MEDIAN)), -10), 9)
 
 
 def log_guess(trials: TrialArrays, median: float, log_sd: float) -> Floats:

@@ -143,16 +143,14 @@ class Watched(Protocol):
 
 
 @runtime_checkable
-class Lapsing(Protocol):
-    """A model in which some trials are guesses, at a time of their own."""
+class Valuing(Protocol):
+    """A model that may work out what the options are worth, and not take it from the data."""
 
     @property
-    def lapse_median(self) -> float: ...
+    def has_own_values(self) -> bool: ...
 
-    def with_lapse_median(self, milliseconds: float) -> "Model": ...
-
-    def decision_times(self, data: Any) -> Floats:
-        """Those that the likelihood is of, but for any motor time."""
+    def values(self, data: Any, params: Checked) -> Floats:
+        """As [trial, option], before gaze acts on them."""
 
 
 class Model(Protocol):

@@ -13,8 +13,8 @@ from gazedrift.arrays import Integers
 from gazedrift.data.data import Data
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError
-from gazedrift.models.lapses import suited_to_params
 from gazedrift.models.protocol import Model, Params
+from gazedrift.models.study_settings import suited_to_params
 from gazedrift.models.verbs import require_model
 
 MOST_TRIALS = 20_000_000

@@ -10,8 +10,8 @@ import pandas as pd
 from gazedrift.arrays import Floats
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError, counted, listed
-from gazedrift.models.lapses import suited_to_params, suited_to_study
 from gazedrift.models.protocol import Likelihood, Model, Params, TrialBeyondLimits
+from gazedrift.models.study_settings import suited_to_params, suited_to_study
 
 
 def loglik(model: Model, data: Recording, params: Params) -> Floats:

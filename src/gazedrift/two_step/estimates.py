@@ -8,6 +8,7 @@ import pandas as pd
 
 from gazedrift.arrays import Booleans
 from gazedrift.errors import InputError
+from gazedrift.inference.between_people import within_people
 from gazedrift.inference.estimation import FIXED, UNDETERMINED
 from gazedrift.inference.fitting import fit as fit_model
 from gazedrift.inference.replicas import Result
@@ -64,18 +65,11 @@ def by_person(fit: Result) -> Fit:
         return fit
     if fit not in _REFITS:
         if isinstance(fit, Fit):
-            within = [text for text in fit.formulas if not _compares_people(text, fit.data.trials)]
+            within = within_people(fit.formulas, fit.data.trials)
             _REFITS[fit] = fit.refit(by=["subject", *fit.by], formulas=within)
         else:
             _REFITS[fit] = fit_model(fit.model, fit.data, by=each_person(fit.data), fix=fit.fixed)
     return _REFITS[fit]
-
-
-def _compares_people(formula: str, trials: pd.DataFrame) -> bool:
-    """Whether it names a column, such as age, that changes within nobody."""
-    names = {name.strip("`") for name in re.findall(r"`[^`]+`|\w+", formula.partition("~")[2])}
-    named = trials[[column for column in trials if column in names]]
-    return bool((named.groupby(trials["subject"]).nunique().max() <= 1).any())
 
 
 def _gives_own_w(fit: Result) -> bool:

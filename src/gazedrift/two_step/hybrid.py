@@ -6,6 +6,7 @@ from functools import partial
 from numbers import Real
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
@@ -14,10 +15,12 @@ from gazedrift.errors import InputError, listed
 from gazedrift.models.links import Link
 from gazedrift.models.parameters import Domain, as_arrays
 from gazedrift.models.protocol import Checked, Likelihood, Params, Repeatable, Search, Sums
+from gazedrift.models.study_settings import Default, Settings
 from gazedrift.two_step.history import History, by_slot, slots
 from gazedrift.two_step.memory import traced_values
-from gazedrift.two_step.steps import Steps
+from gazedrift.two_step.steps import Steps, colors
 
+DEFAULT_COMMON = Default(0.7)
 _SHARE = Domain(0, 1, "from 0 to 1", 0.5)
 _DOMAINS = {"alpha": _SHARE, "lam": _SHARE, "w": _SHARE}
 _NO_LEARNING = "These choices show little sign of learning."
@@ -50,7 +53,7 @@ class Learner:
     """What the models of the two-step task share: how values are learned."""
 
     per_stage: bool = False
-    common: float = 0.7
+    common: float = DEFAULT_COMMON
 
     def __post_init__(self) -> None:
         if not isinstance(self.common, Real) or not 0.5 < self.common <= 1:
@@ -68,6 +71,17 @@ class Learner:
     @property
     def domains(self) -> dict[str, Domain]:
         return {name: domain(name) for name in self.names}
+
+    @property
+    def defaults(self) -> Settings:
+        return {"common": DEFAULT_COMMON}
+
+    def with_settings(self, settings: Settings) -> Self:
+        return replace(self, **settings)
+
+    def suggested_by(self, data: Steps) -> Settings:
+        share = _contradicting_share(data, DEFAULT_COMMON)
+        return {"common": min(max(round(20 * share), 11), 20) / 20 if share else DEFAULT_COMMON}
 
     def history(self, steps: Steps) -> History:
         return History.of(steps, float(self.common))
@@ -135,12 +149,10 @@ class Learner:
         ]
 
     def cautions(self, data: Steps, fixed: Checked) -> list[str]:
-        usual = data.trials["common"].to_numpy()
-        below = bdtr(int(usual.sum()), len(usual), self.common)
-        if abs(usual.mean() - self.common) < 0.04 or 1e-4 < below < 1 - 1e-4:
+        if not (share := _contradicting_share(data, self.common)):
             return []
         return [
-            f"{usual.mean():.0%} of the transitions are common, but the model assumes "
+            f"{share:.0%} of the transitions are common, but the model assumes "
             f"{self.common:.0%}. Give the task's own chance as common (--common)."
         ]
 
@@ -162,7 +174,8 @@ class Hybrid(Learner):
     Args:
         per_stage: Whether each stage has its own rate and temperature: `alpha1`, `alpha2`,
             `beta1` and `beta2`.
-        common: The chance of a common transition.
+        common: The chance of a common transition. Unless it is given, a fit takes it from the
+            trials where they contradict 0.7.
     """
 
     @property
@@ -223,6 +236,15 @@ class HybridLikelihood:
             lead = side * (values[:, stage, 0] - values[:, stage, 1])
             total += jax.nn.log_sigmoid(own[f"beta{stage + 1}"] * lead)
         return jnp.where(within_domains(params), total, jnp.nan)
+
+
+def _contradicting_share(data: Steps, chance: float) -> float | None:
+    """The share of common transitions, if it is clearly not this chance."""
+    usual, first = data.trials["common"].to_numpy(float), data.binary("choice1", 1)
+    # People pick the symbol whose colour raises its chance, which is no property of the task.
+    share = float(usual.mean() - colors(data.trials)[np.arange(len(usual)), first].mean())
+    below = bdtr(round(min(share, 1) * len(usual)), len(usual), chance)
+    return None if abs(share - chance) < 0.04 or 1e-4 < below < 1 - 1e-4 else share
 
 
 def domain(name: str) -> Domain:

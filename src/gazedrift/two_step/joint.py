@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,7 @@ from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.errors import InputError, counted, listed, unknown_name
 from gazedrift.kernels.learning import P
 from gazedrift.kernels.paths import Process
+from gazedrift.models import lapses
 from gazedrift.models.addm import ADDM
 from gazedrift.models.addm_text import conventions_of_time
 from gazedrift.models.diffusion import DiffusionLikelihood
@@ -27,6 +28,7 @@ from gazedrift.models.protocol import (
     Search,
     TrialBeyondLimits,
 )
+from gazedrift.models.study_settings import Settings
 from gazedrift.two_step.history import History, by_slot, slots
 from gazedrift.two_step.hybrid import Learner, domain, within_domains
 from gazedrift.two_step.memory import traced_values
@@ -47,7 +49,8 @@ class HybridADDM(Learner):
 
     Args:
         per_stage: Whether each stage has its own rate, `alpha1` and `alpha2`.
-        common: The chance of a common transition.
+        common: The chance of a common transition. Unless it is given, a fit takes it from the
+            trials where they contradict 0.7.
         addm: Gives the settings `motor`, `lapse_median` and `lapse_log_sd`.
     """
 
@@ -75,11 +78,18 @@ class HybridADDM(Learner):
     def lapse_median(self) -> float:
         return self.addm.lapse_median
 
-    def with_lapse_median(self, milliseconds: float) -> "HybridADDM":
-        return replace(self, addm=self.addm.with_lapse_median(milliseconds))
+    @property
+    def defaults(self) -> Settings:
+        return {**super().defaults, **self.addm.defaults}
 
-    def decision_times(self, data: Steps) -> Floats:
-        return self.with_motor(0).decisions(data).decision_time
+    def with_settings(self, settings: Settings) -> Self:
+        deciding = {name: x for name, x in settings.items() if name in self.addm.defaults}
+        learning = {name: x for name, x in settings.items() if name not in deciding}
+        return replace(self, addm=self.addm.with_settings(deciding), **learning)
+
+    def suggested_by(self, data: Steps) -> Settings:
+        times = self.with_motor(0).decisions(data).decision_time
+        return {**super().suggested_by(data), "lapse_median": lapses.median_for(times)}
 
     def likelihood(self, data: Steps) -> Likelihood:
         if not data.has_gaze():

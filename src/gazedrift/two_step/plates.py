@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gazedrift.analysis.measures import bin_centre, nearest_bin
+from gazedrift.data.measures import bin_centre, nearest_bin
 from gazedrift.errors import InputError
 from gazedrift.figures.legends import legend_above
 from gazedrift.figures.panels import COLOURS, LINES, MARKERS, axis_label

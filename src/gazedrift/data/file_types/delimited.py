@@ -35,7 +35,9 @@ def tables(raw: bytes, path: Path, recognised: Recognised) -> list[Found]:
     for column in cells if b'"' in raw else ():
         texts = pd.Index(cells[column].unique(), dtype=str)
         texts = texts[texts.str.contains("\n", regex=False)]
-        if len(swallowed := texts[texts.str.count(re.escape(delimiter)) > 3]):
+        # Each row that a cell has swallowed leaves a whole row's delimiters in it.
+        rows = texts.str.count(re.escape(delimiter)) // max(len(header) - 1, 1)
+        if len(swallowed := texts[rows >= texts.str.count(r"[\r\n]+")]):
             row = number + 1 + int((cells[column] == swallowed[0]).argmax())
             raise InputError(
                 f"{path}, row {row} has a quotation mark that is not closed in its cell, "

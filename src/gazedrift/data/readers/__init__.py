@@ -11,11 +11,10 @@ import pandas as pd
 
 from gazedrift.data.cleaning import clean
 from gazedrift.data.combining import combine
-from gazedrift.data.data import TRIAL_KEYS, Data
+from gazedrift.data.data import Data
 from gazedrift.data.deadlines import is_none, with_deadline
 from gazedrift.data.evident_deadlines import with_evident_deadline
 from gazedrift.data.files import Source, expanded, open_table, without_folders
-from gazedrift.data.mapping.columns import with_keys
 from gazedrift.data.mapping.settings import (
     TABLES,
     ColumnMapping,
@@ -24,7 +23,7 @@ from gazedrift.data.mapping.settings import (
     load_mapping,
     with_own_keys,
 )
-from gazedrift.data.mapping.tables import Tables, apply, spare_rows
+from gazedrift.data.mapping.tables import Tables, apply
 from gazedrift.data.readers import addm_toolbox, glam, hssm, krajbich2010, krajbich2011, native
 from gazedrift.data.repairs import Repair, tally
 from gazedrift.data.study import Study, interpret
@@ -166,10 +165,6 @@ def _opened(
     trials, ratings = (
         [with_rows(open_table(each, recognised)) for each in part] for part in beside
     )
-    if entries.get("pair_by") != "order" and not any(isinstance(each, Table) for each in gaze):
-        trials = [
-            t.take(~spare_rows(with_keys(t, mapping, TRIAL_KEYS, 0), mapping)) for t in trials
-        ]
     joined = join(gaze, trials, entries, time_unit)
     return Tables(joined.fixations, joined.trials, ratings), joined
 

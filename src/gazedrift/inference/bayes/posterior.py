@@ -15,11 +15,13 @@ from gazedrift.errors import InputError, counted, listed
 from gazedrift.inference.bayes import posterior_tables, sampler_verdict
 from gazedrift.inference.bayes.hierarchy import Hierarchy
 from gazedrift.inference.bayes.posterior_tables import Quantities
+from gazedrift.inference.cautions import misread
 from gazedrift.inference.fitted_params import fixed_for
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.result import as_text, excluded_from, paragraphs, remarks_on
 from gazedrift.inference.saving.storage import Saveable
 from gazedrift.models.protocol import Model
+from gazedrift.models.study_settings import with_settings_of
 from gazedrift.output import write_results
 
 MEANINGS = (
@@ -118,7 +120,8 @@ class Posterior(Saveable):
                 f"draw must be a whole number from 0 to {self.size - 1}, not {draw!r}."
             )
         at = [x.mean(axis=0) if draw is None else x[draw] for x in both]
-        return {**self.hierarchy.params(data.trials, *at), **fixed_for(self.fixed, self.data, data)}
+        params = self.hierarchy.params(data.trials, *at) | fixed_for(self.fixed, self.data, data)
+        return with_settings_of(self.model, params)
 
     def pointwise_loglik(self, thin: int = 1) -> Floats:
         """The true log-likelihood as [chain, draw, trial], at every `thin`th draw."""
@@ -156,7 +159,9 @@ class Posterior(Saveable):
     @property
     def verdict(self) -> str:
         """Whether the draws can be trusted, and what to do next."""
-        return "\n".join([*sampler_verdict.lines(self), *self.cautions])
+        grave = misread(self.cautions)
+        others = [line for line in self.cautions if line not in grave]
+        return "\n".join([*grave, *sampler_verdict.lines(self), *others])
 
     @property
     def excluded(self) -> pd.DataFrame:
@@ -188,7 +193,7 @@ class Posterior(Saveable):
         how = f"{what}: {chains}, with seed {self.seed}."
         fixed = [f"Fixed: {listed(self.fixed)}."] * bool(self.fixed)
         parts = [
-            paragraphs([f"{self.data}.", *self.remarks]),
+            paragraphs([*misread(self.cautions), f"{self.data}.", *self.remarks]),
             paragraphs([how, *self.formulas, *fixed]),
             as_text(self.table[self.table["subject"].isna()].drop(columns="subject")),
         ]

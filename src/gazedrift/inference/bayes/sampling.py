@@ -11,7 +11,7 @@ import numpy as np
 
 from gazedrift.arrays import Floats
 from gazedrift.data.recording import Recording
-from gazedrift.errors import InputError, LimitError, announce
+from gazedrift.errors import InputError, LimitError
 from gazedrift.inference import between_people
 from gazedrift.inference.bayes import approximation, density, nuts
 from gazedrift.inference.bayes.density import Draw, Gaussians, Polynomials, Structure
@@ -20,8 +20,10 @@ from gazedrift.inference.bayes.hierarchy import Hierarchy
 from gazedrift.inference.bayes.interpolation import MOST_COORDINATES, Check, Interpolation
 from gazedrift.inference.bayes.nuts import Chains, Effort
 from gazedrift.inference.bayes.posterior import Posterior
+from gazedrift.inference.cautions import cautions
 from gazedrift.inference.formulas import Formulas
 from gazedrift.inference.priors import Priors
+from gazedrift.inference.saving.sharing import explaining_dropped_columns
 from gazedrift.inference.workers import Progress
 from gazedrift.models.protocol import Model, Params, Remembering, TrialBeyondLimits
 from gazedrift.models.simulation import chosen_seed
@@ -81,11 +83,13 @@ def sample(
         formulas, [each.name for each in searches], fixed, data.trials,
         varying=[each.name for each in searches if each.personal],
     )  # fmt: skip
-    hierarchy = Hierarchy(likelihood, data, [each.text for each in complete.values()], fixed)
+    with explaining_dropped_columns(data):
+        hierarchy = Hierarchy(likelihood, data, [each.text for each in complete.values()], fixed)
     if effort.chains * effort.draws * len(hierarchy.people) * (hierarchy.effects + 1) > MOST_VALUES:
         raise LimitError(f"The draws would hold over {MOST_VALUES:,} numbers. Ask for fewer.")
-    tables, cautions = group_priors(hierarchy, priors), model.cautions(data, fixed)
-    announce(tuple(cautions))
+    tables = group_priors(hierarchy, priors)
+    factors = dict.fromkeys(x for part in hierarchy.parts.values() for x in part.design.levels)
+    grave, others = cautions(model, data, fixed, list(factors), check=not prior_only)
 
     def result(found: Draw, statistics: dict[str, np.ndarray], check: Check | None) -> Posterior:
         return Posterior(
@@ -102,7 +106,7 @@ def sample(
             effect_draws=found.effects,
             statistics=statistics,
             check=check._asdict() if check else None,
-            cautions=(*between_people.explanation(formulas, complete), *cautions),
+            cautions=(*grave, *between_people.explanation(formulas, complete), *others),
         )
 
     with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):

@@ -12,6 +12,7 @@ from scipy.special import stdtr
 from gazedrift.arrays import Floats, Integers
 from gazedrift.errors import InputError, counted
 from gazedrift.inference.bayes.posterior import Posterior
+from gazedrift.inference.cautions import misread
 from gazedrift.inference.clustering import Clusters
 from gazedrift.inference.comparison import held_out
 from gazedrift.inference.comparison.comparable import Result, counted_trials, named
@@ -69,6 +70,9 @@ def compare(
         for name, result in models.items()
         if not result.converged
     ]
+    notes[:0] = dict.fromkeys(
+        x for each in models.values() for x in misread(each.verdict.splitlines())
+    )
     if isinstance(first, Posterior):
         table, scores = _by_loo(models, study, thin, client, progress, notes)
         criterion, seed, tests = "elpd_loo", None, study.paired(scores, "PSIS-LOO")

@@ -7,8 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from gazedrift.data.data import Data
-from gazedrift.errors import InputError, announce, counted
+from gazedrift.errors import InputError, counted
 from gazedrift.gaze import GazeProcess
+from gazedrift.inference.cautions import cautions
 from gazedrift.inference.estimation import AT_HIGH, AT_LOW, ESTIMATED, FIXED
 from gazedrift.inference.quantiles import sets as quantile_sets
 from gazedrift.inference.quantiles.cells import Cells
@@ -72,8 +73,7 @@ def fit_quantiles(
             f"The RTs are so tied that they fill only {counted(len(cells.observed), 'cell')}, "
             "which is too few to fit. Check the rt column, or fix some parameters."
         )
-    cautions = model.cautions(data, fixed)
-    announce(tuple(cautions))
+    grave, others = cautions(model, data, fixed)
 
     if gaze is None:
         gaze = "alternating" if cells.paired else "corrected"
@@ -108,7 +108,7 @@ def fit_quantiles(
         ),
         candidates=candidates.take(order).reset_index(drop=True),
         quantiles=cells.quantiles(race.response_times(int(order[0]))),
-        cautions=tuple(cautions),
+        cautions=(*grave, *others),
     )
 
 

@@ -15,8 +15,8 @@ from gazedrift.inference.fitted_params import fitted_params
 from gazedrift.inference.formulas import Formula, Formulas
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.result import Fit
-from gazedrift.models.lapses import suited_to_params
 from gazedrift.models.protocol import Model, Params
+from gazedrift.models.study_settings import suited_to_params
 from gazedrift.models.verbs import require_model
 
 

@@ -90,7 +90,7 @@ class Studies:
         try:
             return fit(
                 own.model, study.data, by=self.by, fix=at_rows(world.fixed, study.rows),
-                formulas=world.formulas, priors=own.priors, starts=own.starts,
+                formulas=world.formulas, priors=own.priors, starts=own.starts, check=False,
                 trials=None if self.counted is None else self.counted[study.rows],
             )  # fmt: skip
         except LimitError:

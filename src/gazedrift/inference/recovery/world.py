@@ -47,7 +47,7 @@ class World:
         given = candidate.truth
         self.simulator = candidate.model.simulator(design, given, 1, 0, gaze, non_decision)
         self.pilot = self.simulator.run(range(1))
-        # Simulated lapses must take the time that the fits will assume.
+        # The simulations must have the settings that the fits will take from them.
         model, likelihood = to_fit(candidate.model, self.pilot)
         if model != candidate.model:
             self.simulator = model.simulator(design, given, 1, 0, gaze, non_decision)

@@ -19,8 +19,8 @@ from gazedrift.inference.priors import named
 from gazedrift.inference.saving import archive, sharing, user_rules
 from gazedrift.inference.saving.encoded_values import ValueDecoder, ValueEncoder, unknown_kind
 from gazedrift.inference.saving.hashes import data_hash
-from gazedrift.models.lapses import DefaultMedian
 from gazedrift.models.rules import Rule
+from gazedrift.models.study_settings import Default
 from gazedrift.output.ownership import SAVED_SUFFIX as SUFFIX
 
 # All that a file can name, each with its module: dataclasses, named tuples and Recordings.
@@ -154,8 +154,8 @@ class _Encoder(ValueEncoder):
     def parts(self, x: Any) -> tuple[str, dict[str, Any]]:
         if distribution := named(x):
             return "distribution", dict(zip(("name", "args", "kwds"), distribution, strict=True))
-        if isinstance(x, DefaultMedian):  # so that a refit may still suit it to its own study
-            return "default_median", {"ms": float(x)}
+        if isinstance(x, Default):  # so that a refit may still suit it to its own study
+            return "default", {"value": float(x)}
         if isinstance(x, Rule):
             return "rule", user_rules.parts(x)
         if not (dataclasses.is_dataclass(x) or isinstance(x, Recording) or _is_named_tuple(x)):
@@ -181,7 +181,7 @@ class _Decoder(ValueDecoder):
     def __init__(self, read_array: archive.ArrayReader) -> None:
         super().__init__(read_array)
         self.builders |= {"instance": self._instance, "distribution": _distribution}
-        self.builders["default_median"] = lambda ms: DefaultMedian(ms)
+        self.builders["default"] = lambda value: Default(value)
         self.data: list[Recording] = []
 
     def _instance(self, name: str, fields: dict[str, Any]) -> Any:

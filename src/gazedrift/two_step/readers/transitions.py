@@ -81,7 +81,7 @@ def _require_structure(source: str, common: Booleans, subject: pd.Series) -> Non
         )
     share = own["sum"] / own["size"]
     chance = bdtr(own["sum"], own["size"], min(float(share.quantile(0.75)), _USUAL))
-    if (even := (share < 0.58) & (chance < 1e-3 / len(own))).any():
+    if (even := (share < 0.58) & (chance < 1e-5 / len(own))).any():
         raise InputError(
             f"{source}: the first choices of subject {listed(own.index[even])} lead to both states "
             f"about equally often, unlike the others'. {advice}"

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gazedrift.analysis.measures import Measures
-from gazedrift.analysis.reversals import Reversal, reversals
 from gazedrift.arrays import owners
+from gazedrift.checking.reversals import Reversal, reversals
 from gazedrift.data.data import Data
+from gazedrift.data.measures import Measures
 from gazedrift.data.shares import has_sequence
 from gazedrift.data.value_cautions import about_ignored, about_zero
 from gazedrift.errors import counted, listed
@@ -48,6 +48,11 @@ class Sign(NamedTuple):
     kind: str
     message: str
     people: Sequence[str] = ()  # empty if it concerns the whole study
+
+    @property
+    def grave(self) -> bool:
+        """Whether no estimate from such data can be taken at its face value."""
+        return self.kind.startswith("reversed") or (self.kind == "units" and not self.people)
 
 
 def signs(data: Data, people: pd.DataFrame) -> list[Sign]:

@@ -12,8 +12,8 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.special import ndtri_exp
 
-from gazedrift.analysis.measures import Measures
 from gazedrift.arrays import Booleans, Floats, Integers
+from gazedrift.data.measures import Measures
 
 _LEVEL = 0.002  # of a false alarm, for the study's test and again for all its people's together
 _SUGGESTIVE = 2.0  # the z at which the second kind of evidence is heard, once the first is clear
@@ -44,7 +44,9 @@ def reversals(m: Measures) -> list[Reversal]:
     if m.ordered:
         gaze = (gaze + _centred(m.gaze[m.last, None] == np.arange(len(m.options)), offered)) / 2
     # One option may draw more gaze and fewer choices throughout, as a gamble beside a sure sum.
-    gaze = _beyond_habit(gaze, m)
+    # Among losses, a look makes an option seem worse, so gaze there says nothing on the coding.
+    losses = (m.descending[:, 0] <= 0) & (m.worst < 0)
+    gaze = np.where(losses[:, None], 0.0, _beyond_habit(gaze, m))
 
     # Mirrored among the options on offer, since set sizes may differ
     mirror = np.tile(np.arange(len(m.options)), (len(offered), 1))

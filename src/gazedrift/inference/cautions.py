@@ -1,0 +1,63 @@
+"""What could make a result wrong however well its search went: all that `check` would say."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gazedrift.arrays import Booleans
+from gazedrift.checking.signs import Sign, signs
+from gazedrift.data import screening
+from gazedrift.data.data import Data
+from gazedrift.data.recording import Recording
+from gazedrift.errors import announce
+from gazedrift.models.protocol import Checked, Model, Valuing
+
+_MISREAD = "Settle this before you rely on any estimate."
+_MOST_CONDITIONS = 8  # that are also checked one by one
+_OF_THE_MODEL = ("value scale", "unused option", "undetermined")  # which has its own words
+_OF_VALUES = ("reversed values", "reversed choice or values", "chance")
+
+
+class Cautions(NamedTuple):
+    grave: list[str]  # that make the estimates meaningless
+    others: list[str]
+
+
+def cautions(
+    model: Model,
+    data: Recording,
+    fixed: Checked,
+    conditions: Sequence[str] = (),
+    counted: Booleans | None = None,
+    check: bool = True,
+) -> Cautions:
+    """They are logged at once, since a fit of misread data can take very long."""
+    own, found = model.cautions(data, fixed), list[Sign]()
+    if check and isinstance(data, Data):
+        skipped: tuple[str, ...] = _OF_THE_MODEL
+        if isinstance(model, Valuing) and model.has_own_values:
+            skipped += _OF_VALUES
+        data = data if counted is None or counted.all() else data.select(counted)
+        found = [sign for sign in _signs(data, conditions) if sign.kind not in skipped]
+    grave = [f"{_MISREAD} {sign.message}" for sign in found if sign.grave]
+    announce((*grave, *own))
+    return Cautions(grave, [*(sign.message for sign in found if not sign.grave), *own])
+
+
+def misread(lines: Iterable[str]) -> list[str]:
+    """The grave cautions among a verdict's lines, to be shown before any number."""
+    return [line for line in lines if line.startswith(_MISREAD)]
+
+
+def _signs(data: Data, conditions: Sequence[str]) -> Iterator[Sign]:
+    """A reversal in one condition, as where the fewest are to be chosen, can cancel in all."""
+    whole = signs(data, screening.people(data))
+    for column in conditions if not any(sign.grave for sign in whole) else ():
+        levels = data.trials.groupby(column, observed=True).indices
+        for level, rows in levels.items() if len(levels) <= _MOST_CONDITIONS else ():
+            part = data.select(np.isin(np.arange(len(data.trials)), rows))
+            for sign in signs(part, screening.people(part)):
+                if sign.kind.startswith("reversed") and not sign.people:
+                    yield sign._replace(message=f"With {column} = {level}: {sign.message}")
+    yield from whole
