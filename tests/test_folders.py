@@ -13,7 +13,7 @@ from two_step_cases import choice_table
 
 import gazedrift as gd
 from gazedrift.cli import app, main
-from gazedrift.output.ownership import UNFINISHED
+from gazedrift.output.ownership import KEPT
 
 FAULT = Path(__file__).parent / "faults" / "overwrite"
 SAVE_DRAWN = gd.figures.Plate.save
@@ -45,7 +45,7 @@ FUNCTIONS = {
     "QuantileFit.write_tables": lambda x, out: x.quantiles.write_tables(out),
     "Recovery.write_tables": lambda x, out: x.recovery.write_tables(out),
     "report": lambda x, out: gd.report(x.recovery, out / "named.html"),
-    "write": lambda x, out: gd.write(x.fit.data, out, overwrite=True),
+    "write": lambda x, out: gd.write(x.fit.data, out),
     "write_table": lambda x, out: gd.output.write_table(out / "table.csv", x.fit.table),
 }
 WRITERS = [*(f"gazedrift {name}" for name in COMMANDS), *FUNCTIONS]
@@ -157,7 +157,7 @@ def test_a_late_refusal_loses_neither_the_users_file_nor_the_work(made, tmp_path
     with pytest.raises(gd.InputError, match=r"any_option\.csv.*kept in"):
         write(made, "gazedrift report", tmp_path)
     assert contents(tmp_path) == before
-    assert results(tmp_path / UNFINISHED) == results(fresh(made, "gazedrift report"))
+    assert results(tmp_path / KEPT) == results(fresh(made, "gazedrift report"))
 
 
 @pytest.mark.parametrize("line", SLOW_COMMANDS.values())
@@ -173,8 +173,7 @@ def test_the_long_commands_refuse_at_once(line, name, made, tmp_path, monkeypatc
 @pytest.mark.parametrize("writer", WRITERS)
 def test_a_second_writer_leaves_one_whole_run_and_all_single_files(writer, made, tmp_path):
     new, rng = results(fresh(made, writer)), random.Random(writer)
-    saves = "fit.gazedrift" in new or writer in SINGLY
-    earlier = "gazedrift fit" if saves else rng.choice(["gazedrift check", "Page.save"])
+    earlier = rng.choice(["gazedrift fit", "gazedrift check", "Page.save"])
     folder = shutil.copytree(fresh(made, earlier), tmp_path / "out")
     (folder / "notes.txt").write_text("mine")
     made.other.save(folder / "other.gazedrift")
@@ -201,7 +200,7 @@ def test_an_interruption_leaves_the_old_run(writer, made, tmp_path, monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         write(made, writer, folder)
     assert results(folder) == old
-    assert {path.name for path in folder.glob(".*/")} <= {UNFINISHED}
+    assert {path.name for path in folder.glob(".*/")} <= {KEPT}
 
 
 @pytest.mark.parametrize(
@@ -230,12 +229,22 @@ def test_an_input_stays_though_gazedrift_wrote_it(made, tmp_path):
     assert (folder / "simulated.csv").exists()
 
 
-def test_a_saved_fit_is_replaced_or_read_but_never_just_removed(made, tmp_path):
+@pytest.mark.parametrize("writer", ["gazedrift check", "Fit.write_tables", "report"])
+def test_a_run_that_saves_no_fit_sets_the_earlier_one_aside(writer, made, tmp_path, caplog):
+    folder = shutil.copytree(fresh(made, "gazedrift fit"), tmp_path / "out")
+    saved = (folder / "fit.gazedrift").read_bytes()
+    for _ in range(2):
+        write(made, writer, folder)
+        assert results(folder) == results(fresh(made, writer))
+        assert (kept := folder / KEPT / "earlier-fit.gazedrift").read_bytes() == saved
+    assert str(kept) in caplog.text
+    command(made, "fit {study}", folder)
+    assert not kept.parent.exists()
+
+
+def test_a_saved_fit_that_is_read_stays(made, tmp_path):
     folder = shutil.copytree(fresh(made, "gazedrift fit"), tmp_path / "out")
     before, saved = results(folder), folder / "fit.gazedrift"
-    for writer in ("gazedrift check", "gazedrift compare", "Fit.write_tables", "report"):
-        with pytest.raises(gd.InputError, match=r"fit\.gazedrift would be lost"):
-            write(made, writer, folder)
     gd.load(saved).write_tables(folder)
     assert results(folder) == before
     command(made, f"report {saved} --repeats 1", folder)
@@ -259,7 +268,7 @@ def test_a_fit_outlives_the_failure_of_its_intervals(made, tmp_path, monkeypatch
         with pytest.raises(TypeError):
             command(made, "fit {study} --intervals profile", tmp_path)
     assert not contents(tmp_path)
-    assert str(kept := tmp_path / UNFINISHED / "fit.gazedrift") in caplog.text
+    assert str(kept := tmp_path / KEPT / "fit.gazedrift") in caplog.text
     write(made, "gazedrift check", tmp_path)
     assert gd.load(kept).table.equals(made.fit.table)
     command(made, "fit {study}", tmp_path)

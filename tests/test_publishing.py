@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from gazedrift import InputError
 from gazedrift.output import run, write_text
-from gazedrift.output.ownership import RECORD, UNFINISHED
+from gazedrift.output.ownership import KEPT, RECORD
 
 OLD = {"a.csv": b"old", "b.csv": b"old", "figures/c.png": b"old"}
 NEW = {"a.csv": b"new", "d.csv": b"new", "tables/e.csv": b"new"}
@@ -58,10 +58,10 @@ def test_any_order_of_runs_single_files_and_edits_follows_the_rules(steps):
 def test_a_late_refusal_keeps_the_finished_files_until_a_run_succeeds(tmp_path):
     write_run(tmp_path, OLD)
     (tmp_path / "d.csv").write_text("mine")
-    with pytest.raises(InputError, match=rf"d\.csv.*kept in .*{UNFINISHED}"):
+    with pytest.raises(InputError, match=rf"d\.csv.*kept in .*{KEPT}"):
         write_run(tmp_path, NEW)
     assert contents(tmp_path) == OLD | {"d.csv": b"mine"}
-    assert contents(tmp_path / UNFINISHED) == NEW
+    assert contents(tmp_path / KEPT) == NEW
     (tmp_path / "d.csv").unlink()
     write_run(tmp_path, NEW)
     assert sorted(os.listdir(tmp_path)) == [RECORD, "a.csv", "d.csv", "tables"]  # noqa: PTH208

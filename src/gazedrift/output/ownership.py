@@ -16,20 +16,20 @@ from typing import Literal, NamedTuple
 from gazedrift.errors import InputError, listed
 
 RECORD = ".gazedrift-files.json"
-UNFINISHED = ".gazedrift-unfinished"  # the folder for work that could not be published
+KEPT = ".gazedrift-kept"  # the folder for work that is no part of the run, but is too dear to lose
 SUMMARY = "summary.txt"
 SAVED_SUFFIX = ".gazedrift"
 _SIGNATURE = b'contents.json{"format": "gazedrift"'  # after the 30 bytes of a zip's first header
 
 # A file is part of a run, or was written singly: as a figure or table, as a study's data, or as a
 # saved result. Each role may replace those listed for it.
-Role = Literal["run", "single", "data", "saved", "unfinished"]
+Role = Literal["run", "single", "data", "saved", "kept"]
 _REPLACES: dict[Role, tuple[Role, ...]] = {
     "run": ("run", "single", "saved"),
     "single": ("run", "single"),
     "data": ("data", "single"),
     "saved": ("saved",),
-    "unfinished": ("unfinished", "saved"),
+    "kept": ("kept", "saved"),
 }
 
 
@@ -79,7 +79,7 @@ class Claim:
         if foreign := [path for path, role in roles.items() if role is None]:
             raise InputError(
                 f"This would replace {listed(foreign, most=6)}, which gazedrift has no record of "
-                f"writing, or which changed since. {_ELSEWHERE}"
+                f"writing, or which changed since. {_ELSEWHERE}{'' if record else _UNRECORDED}"
             )
         if other := [path for path, role in roles.items() if role not in _REPLACES[self.role]]:
             raise InputError(
@@ -88,23 +88,18 @@ class Claim:
             )
 
     def _superseded(self, names: Collection[str], record: Mapping[str, Entry]) -> list[str]:
-        if self.role not in ("run", "unfinished"):
+        if self.role not in ("run", "kept"):
             return []
-        roles = {"unfinished"} if self._adds_to(record) else {"unfinished", self.role}
+        roles = {"kept"} if self._adds_to(record) else {"kept", self.role}
         stale = [
             name
             for name, entry in record.items()
             if entry.role in roles and name not in names and not self._reads(name)
             if digest(self.folder / name) == entry.sha256
         ]
-        saved = [name for name in stale if is_saved_result(self.folder / name)]
-        if lost := [self.folder / name for name in saved if record[name].role == "run"]:
-            raise InputError(
-                f"{self.folder} holds another run, whose saved result {lost[0]} would be lost. "
-                "Give each run its own folder, or delete that file."
-            )
-        saves = any(name.endswith(SAVED_SUFFIX) for name in names)
-        return [name for name in stale if saves or name not in saved]
+        if any(name.endswith(SAVED_SUFFIX) for name in names):
+            return stale
+        return [x for x in stale if record[x].role == "run" or not x.endswith(SAVED_SUFFIX)]
 
     def _adds_to(self, record: Mapping[str, Entry]) -> bool:
         if self.summary is None or SUMMARY not in record:
@@ -117,6 +112,7 @@ class Claim:
 
 
 _ELSEWHERE = "Nothing was changed. Write somewhere else, or move what is in the way."
+_UNRECORDED = " That goes for results of version 0.4.0 too, which kept no record."
 
 
 def read_record(folder: Path) -> dict[str, Entry]:

@@ -11,9 +11,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from gazedrift.errors import InputError, listed
-from gazedrift.output.ownership import RECORD, Claim, Entry, digest, read_record, write_record
+from gazedrift.output.ownership import (
+    KEPT,
+    RECORD,
+    SAVED_SUFFIX,
+    Claim,
+    Entry,
+    digest,
+    read_record,
+    write_record,
+)
 
 NEW, _OLD = "new", "old"  # within a staging folder
+_LOG = logging.getLogger("gazedrift")
 
 
 def publish(staging: Path, claim: Claim) -> None:
@@ -28,12 +38,17 @@ def publish(staging: Path, claim: Claim) -> None:
         earlier = read_record(folder)
         record = {x: earlier[x] for x in earlier.keys() - displaced if os.path.lexists(folder / x)}
         record |= {name: Entry(digest(new / name), claim.role) for name in names}
+        superseded = [x for x in displaced if x not in names and earlier[x].role == "run"]
+        # A fit may have taken hours, so only another fit takes its place for good.
+        fits = {x: f"{KEPT}/earlier-{x}" for x in superseded if x.endswith(SAVED_SUFFIX)}
+        record |= {kept: Entry(earlier[name].sha256, "kept") for name, kept in fits.items()}
         write_record(staging / RECORD, record)
         old.mkdir()
         leaving = [*displaced, RECORD] if os.path.lexists(folder / RECORD) else displaced
         _move_all(
             [(folder / name, old / name) for name in leaving]
             + [(staging / RECORD, folder / RECORD)]
+            + [(old / name, folder / kept) for name, kept in fits.items()]
             + [(new / name, folder / name) for name in names]
         )
     except OSError as error:
@@ -46,12 +61,14 @@ def publish(staging: Path, claim: Claim) -> None:
     for emptied in sorted({x for name in removed for x in Path(name).parents[:-1]}, reverse=True):
         with suppress(OSError):
             (folder / emptied).rmdir()
-    if removed := [name for name in removed if earlier[name].role == "run"]:
-        logging.getLogger("gazedrift").warning(
+    if superseded:
+        _LOG.warning(
             "Removed from %s, with the rest of an earlier run: %s.",
             folder.resolve().name,
-            listed(sorted(removed, key=lambda name: ("/" in name, name)), most=4),
+            listed(sorted(superseded, key=lambda name: ("/" in name, name)), most=4),
         )
+    for kept in fits.values():
+        _LOG.warning("That run's fit is kept as %s.", folder / kept)
 
 
 def recover(staging: Path) -> None:

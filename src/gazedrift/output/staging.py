@@ -18,7 +18,7 @@ from pathlib import Path
 
 from gazedrift.errors import InputError
 from gazedrift.output.locks import CHANGING, exclusive, locked
-from gazedrift.output.ownership import SAVED_SUFFIX, UNFINISHED, Claim, Role
+from gazedrift.output.ownership import KEPT, SAVED_SUFFIX, Claim, Role
 from gazedrift.output.publishing import NEW, discard, names_in, publish, recover
 
 Folder = str | os.PathLike[str]
@@ -113,7 +113,7 @@ def _staged(claim: Claim, names: Collection[str]) -> Iterator[Path]:
             except InputError as error:
                 if claim.role == "run" and _keep(staging, names_in(staging / NEW)):
                     raise InputError(
-                        f"{error} The finished files are kept in {folder / UNFINISHED}."
+                        f"{error} The finished files are kept in {folder / KEPT}."
                     ) from error
                 raise
 
@@ -151,7 +151,7 @@ def _clear(staging: Path, keep_results: bool = True) -> None:
         saved = [name for name in names_in(staging / NEW) if name.endswith(SAVED_SUFFIX)]
         if saved and keep_results:
             kept = _keep(staging, saved)
-            where = (staging.parent / UNFINISHED if kept else staging / NEW) / saved[0]
+            where = (staging.parent / KEPT if kept else staging / NEW) / saved[0]
             logging.getLogger("gazedrift").warning(
                 "A run did not finish. Its result is kept as %s.", where
             )
@@ -161,13 +161,13 @@ def _clear(staging: Path, keep_results: bool = True) -> None:
 
 
 def _keep(staging: Path, names: list[str]) -> bool:
-    """Publish these staged files in the folder for unfinished work."""
+    """Publish these staged files in the folder for kept work."""
     aside = _new_staging(staging.parent)
     try:
         for name in names:
-            (target := aside / NEW / UNFINISHED / name).parent.mkdir(parents=True, exist_ok=True)
+            (target := aside / NEW / KEPT / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(staging / NEW / name, target)
-        publish(aside, Claim(staging.parent, "unfinished"))
+        publish(aside, Claim(staging.parent, "kept"))
     except (InputError, OSError):
         return False
     finally:
