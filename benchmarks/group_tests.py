@@ -1,7 +1,7 @@
-"""How often a test of theta or w between people rejects, where only another parameter differs.
+"""How often a test of theta or w rejects, where only another parameter differs.
 
 The studies come from simulators that share no code with gazedrift.
-Usage: python benchmarks/group_tests.py [STUDIES] [theta | w]
+Usage: python benchmarks/group_tests.py [STUDIES] [KIND ...]
 """
 
 import sys
@@ -12,34 +12,37 @@ import numpy as np
 import gazedrift as gd
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from independent_studies import gaze_groups, learning_groups
+from independent_studies import gaze_conditions, gaze_groups, learning_groups
 
-# By parameter tested: the model, its studies, and what sets the second group apart in each kind
+# The model, its studies, the formulas, and what sets the second group or condition apart
 KINDS = {
-    "theta": (gd.ADDM(), gaze_groups, [{"d": 2}, {"sigma": 1.4}, {"guesses": 6}]),
-    "w": (
-        gd.two_step.Hybrid(),
-        learning_groups,
+    "gaze": (
+        gd.ADDM(), gaze_groups, ["theta ~ group", "theta ~ age"],
+        [{"d": 2}, {"sigma": 1.4}, {"guesses": 6}],
+    ),
+    "conditions": (
+        gd.ADDM(), gaze_conditions, ["theta ~ condition"], [{"d": 1.1}, {"d": 1.6}, {"sigma": 1.4}],
+    ),
+    "learning": (
+        gd.two_step.Hybrid(), learning_groups, ["w ~ group", "w ~ age"],
         [{"beta": 2.5}, {"alpha": 0.2}, {"lam": 0.2}, {"p": 0.5}],
     ),
-}
+}  # fmt: skip
 
 
-def main(studies: int, tested: list[str]) -> None:
-    print("tested, second group, term: rejected at 5%, no p value, not converged")
-    for name in tested:
-        model, simulated, differences = KINDS[name]
+def main(studies: int, kinds: list[str]) -> None:
+    print("formula, difference: rejected at 5%, no p value, not converged")
+    for model, simulated, formulas, differences in map(KINDS.__getitem__, kinds):
         for difference in differences:
-            found: dict[str, list[tuple[float, bool]]] = {"group": [], "age": []}
+            found = np.zeros((len(formulas), studies, 2))
             for seed in range(studies):
                 data = simulated(seed, **difference)
-                for term, own in found.items():
-                    fit = gd.fit(model, data, formulas=f"{name} ~ {term}")
-                    own.append((fit.contrasts.set_index("parameter").loc[name, "p"], fit.converged))
-            for term, own in found.items():
-                p, converged = np.array(own).T
+                for i, formula in enumerate(formulas):
+                    fit = gd.fit(model, data, formulas=formula, check=False)
+                    found[i, seed] = fit.contrasts["p"].iloc[0], fit.converged
+            for formula, (p, converged) in zip(formulas, found.mT, strict=True):
                 counts = (p < 0.05).sum(), np.isnan(p).sum(), (converged == 0).sum()
-                print(f"{name}, {difference}, {term}:", *counts, f"of {studies}", flush=True)
+                print(f"{formula}, {difference}:", *counts, f"of {studies}", flush=True)
 
 
 if __name__ == "__main__":

@@ -56,20 +56,33 @@ def walked(params, person, rng, tempo=1.0, guesses=0.0, **columns):
     return gd.read(table, time_unit="ms")
 
 
+def _people(rng, count, spread):
+    return {
+        "d": 2e-4 * rng.lognormal(0, 0.25 * spread, count),
+        "sigma": 0.02 * rng.lognormal(0, 0.15 * spread, count),
+        "theta": rng.normal(0.3, 0.15 * spread, count),
+        "guesses": np.full(count, 0.02),
+    }
+
+
 def gaze_groups(seed, people=20, trials=150, spread=1.0, **second):
     """Groups a and b of people who differ. `second` multiplies parameters in group b."""
     rng = np.random.default_rng(seed)
     person, b = np.repeat(np.arange(people), trials), np.arange(people) % 2 == 1
-    own = {
-        "d": 2e-4 * rng.lognormal(0, 0.25 * spread, people),
-        "sigma": 0.02 * rng.lognormal(0, 0.15 * spread, people),
-        "theta": rng.normal(0.3, 0.15 * spread, people),
-        "guesses": np.full(people, 0.02),
-    }
+    own = _people(rng, people, spread)
     own = {name: np.where(b, second.get(name, 1) * x, x)[person] for name, x in own.items()}
     age = rng.normal(0, 3, people) + np.where(b, 60, 25)
     group = np.where(b, "b", "a")
     return walked(own, person, rng, guesses=own["guesses"], group=group[person], age=age[person])
+
+
+def gaze_conditions(seed, people=20, trials=150, **second):
+    """The same with conditions a and b, which everyone has in turn."""
+    rng = np.random.default_rng(seed)
+    person, b = np.repeat(np.arange(people), trials), np.arange(people * trials) % 2 == 1
+    own = {name: x[person] for name, x in _people(rng, people, 1).items()}
+    own = {name: np.where(b, second.get(name, 1) * x, x) for name, x in own.items()}
+    return walked(own, person, rng, guesses=own["guesses"], condition=np.where(b, "b", "a"))
 
 
 def learning_groups(seed, people=40, trials=150, spread=1.0, **second):

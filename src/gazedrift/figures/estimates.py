@@ -10,10 +10,10 @@ from gazedrift.figures.forest import forest_plate
 from gazedrift.figures.page import Block, Section
 from gazedrift.inference import over_people
 from gazedrift.inference.bayes.posterior import Posterior
-from gazedrift.inference.between_people import within_people
 from gazedrift.inference.fitting import fit
 from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
+from gazedrift.inference.shared_terms import within_people
 from gazedrift.inference.verdict import POOLED
 
 MOTOR_TIMES = (0, 100, 200, 300)

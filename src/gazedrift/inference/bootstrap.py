@@ -112,7 +112,7 @@ def _repeat(fit: Fit, seed: int, number: int) -> pd.DataFrame:
         rows = np.arange(len(fit.counted))
     wanted = _labels(_quantities(fit))
     try:
-        again = fit.refit(data, fix=at_rows(fit.fixed, rows), trials=fit.counted[rows], check=False)
+        again = fit.repeat(data, fix=at_rows(fit.fixed, rows), trials=fit.counted[rows])
     except InputError:  # such as a resample in which a formula's variable does not vary
         return pd.DataFrame({"estimate": np.full(len(wanted), np.nan)})
     found = _quantities(again)

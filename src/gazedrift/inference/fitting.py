@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from gazedrift.arrays import Floats, Integers, members
+from gazedrift.arrays import Integers, members
 from gazedrift.data.recording import Recording
 from gazedrift.errors import (
     InputError,
@@ -19,13 +19,15 @@ from gazedrift.errors import (
     require_own_names,
     unknown_name,
 )
-from gazedrift.inference import between_people, verdict
+from gazedrift.inference import shared_terms, verdict
 from gazedrift.inference.cautions import cautions
-from gazedrift.inference.estimation import COLUMNS, FIXED, Estimate, estimates
-from gazedrift.inference.formulas import Design, Formula, Formulas
+from gazedrift.inference.estimation import COLUMNS, Estimate, estimates
+from gazedrift.inference.fit_tables import FittedGroup, tables
+from gazedrift.inference.formulas import Design, Formula, Formulas, factors_of
 from gazedrift.inference.monte_carlo import ERROR, monte_carlo_error
+from gazedrift.inference.omitted_terms import any_matter
 from gazedrift.inference.priors import Priors, applicable
-from gazedrift.inference.regressed import Regressed, Row, with_formulas
+from gazedrift.inference.regressed import with_formulas
 from gazedrift.inference.result import Fit, excluded_from
 from gazedrift.inference.saving.sharing import explaining_dropped_columns
 from gazedrift.inference.surface import Climbable, Group, Surface
@@ -46,17 +48,11 @@ from gazedrift.models.verbs import to_fit
 
 MOST_STARTS = 10_000
 _CLIMBS_AT_ONCE = 2048
-_TEST = ["estimate", "se", "low", "high", "p"]
 _OF_GROUPS = (
     *COLUMNS, "trials", "people", "parameters", "loglik", "log_prior", "converged", "verdict",
     "mean", "sd", "median", "median_low", "median_high", "undetermined", "arbitrary",
 )  # fmt: skip
 OF_FORMULAS = (*_OF_GROUPS, "p", "p_sign", "contrast", "term", "link")
-
-
-class _Fitted(NamedTuple):
-    estimate: Estimate
-    rows: list[tuple[str, Row]]  # each with the name of its table
 
 
 def fit(
@@ -81,7 +77,8 @@ def fit(
         by: Columns of `data.trials` whose groups are fitted separately, such as "subject".
         fix: Parameters to hold at given values, such as {"theta": 1}.
         formulas: How parameters depend on columns of `data.trials`, such as "theta ~ condition".
-            A term that compares people applies to every parameter, except one with "d ~ 1".
+            A term that compares people applies to every parameter, except one with "d ~ 1". So
+            does any other, if the data show that it moves another parameter.
         priors: A scipy.stats distribution for any of the parameters. The rest have flat priors.
         starts: From how many points each group's search starts. The model knows how many it needs.
         trials: True for each trial that counts. In the two-step task the others still teach.
@@ -106,65 +103,79 @@ def fit(
     with explaining_dropped_columns(data):
         groups = _groups(data, columns, np.flatnonzero(counted))
         _require_whole_runs(likelihood, fixed, groups, columns, len(counted))
-        complete = _completed(formulas, likelihood, fixed, data, columns)
+        searches = likelihood.searches(fixed) if formulas else []
+        completed = partial(
+            shared_terms.completed, formulas, [each.name for each in searches], fixed, data.trials,
+            pooled="subject" not in columns,
+        )  # fmt: skip
+        complete = completed()
         designs = _designs(complete, data, columns)
-    climbed = with_formulas(likelihood, designs, data.trials, list(priors))
-
-    factors = list(dict.fromkeys(name for design in designs.values() for name in design.levels))
-    conditions = [name for name in (*columns, *factors) if name != "subject"]
+    conditions = [name for name in (*columns, *factors_of(designs.values())) if name != "subject"]
     grave, others = cautions(model, data, fixed, conditions, counted, check)
+    labels = data.trials[columns].iloc[[rows[0] for rows in groups]].reset_index(drop=True)
 
-    batches = _batches(climbed, groups, int(starts), spread=client is not None)
+    def estimated(complete: Mapping[str, Formula], designs: Mapping[str, Design]) -> Fit:
+        objective = with_formulas(likelihood, designs, data.trials, list(priors))
+        fitted = _fit_groups(objective, data, groups, fixed, priors, int(starts), client, progress)
+        lines = _findings([each.estimate for each in fitted], labels)
+        if shared_terms.compare_people(complete.values(), data.trials):  # so not by subject next
+            lines = [line for line in lines if line != verdict.POOLED]
+        if grave:  # which explains an estimate at a limit better than its own advice would
+            lines = [*grave, lines[0]]
+        found: dict[str, Any] = tables(fitted, labels, designs, bool(priors))
+        return Fit(
+            model=model,
+            data=data.snapshot(),
+            by=tuple(columns),
+            fixed={name: value if value.ndim else float(value) for name, value in fixed.items()},
+            formulas=tuple(design.formula.text for design in designs.values()),
+            given_formulas=_as_given(formulas),
+            priors=priors,
+            starts=int(starts),
+            counted=counted,
+            excluded=excluded_from(data, unusable),
+            verdict="\n".join([*lines, *shared_terms.explanation(formulas, complete), *others]),
+            **found,
+        )
+
+    result = estimated(complete, designs)
+    lacking = shared_terms.open_to_terms(formulas, searches, complete)
+    if lacking and any_matter(result, lacking):
+        complete = completed(taking_all=lacking)
+        result = estimated(complete, _designs(complete, data, columns))
+    return _with_monte_carlo_error(result, likelihood, groups)
+
+
+def _fit_groups(
+    objective: Climbable,
+    data: Recording,
+    groups: list[Integers],
+    fixed: Checked,
+    priors: Priors,
+    starts: int,
+    client: Any,
+    progress: Progress | None,
+) -> list[FittedGroup]:
+    batches = _batches(objective, groups, starts, spread=client is not None)
     person = pd.factorize(data.trials["subject"])[0]
-    work = partial(_fit_batch, climbed, fixed, priors, int(starts), person)
+    work = partial(_fit_batch, objective, fixed, priors, starts, person)
     try:
-        fitted = [each for batch in run_pieces(work, batches, client, progress) for each in batch]
+        return [each for batch in run_pieces(work, batches, client, progress) for each in batch]
     except TrialBeyondLimits as error:
         trial = data.describe_trial(error.row)
         raise LimitError(f"The fit cannot start, because of {trial}. {error}") from None
 
-    found = [each.estimate for each in fitted]
-    labels = data.trials[columns].iloc[[rows[0] for rows in groups]].reset_index(drop=True)
-    names = ["/".join(map(str, label)) for label in labels.to_numpy(object)]
-    lines = verdict.of_groups(names, found) if columns else verdict.of_one(found[0])
-    if added := between_people.explanation(formulas, complete):  # which rules out a fit by subject
-        lines = [*(line for line in lines if line != verdict.POOLED), *added]
-    if grave:  # which explains any estimate at a limit better than its own advice would
-        lines = [*grave, lines[0]]
-    contrasts = _table(fitted, labels, "contrasts", [], ["parameter", "contrast", *_TEST])
-    if not columns:  # those that were asked for come first
-        place = contrasts["parameter"].map(list(designs).index)
-        contrasts = contrasts.iloc[np.argsort(place, kind="stable")].reset_index(drop=True)
-    result = Fit(
-        model=model,
-        data=data.snapshot(),
-        by=tuple(columns),
-        fixed={name: value if value.ndim else float(value) for name, value in fixed.items()},
-        formulas=tuple(design.formula.text for design in designs.values()),
-        given_formulas=_as_given(formulas),
-        priors=priors,
-        starts=int(starts),
-        counted=counted,
-        table=_table(fitted, labels, "table", factors, COLUMNS),
-        contrasts=contrasts,
-        coefficients=_table(
-            fitted, labels, "coefficients", [], ["parameter", "term", "link", *_TEST]
-        ),
-        groups=labels.assign(
-            trials=[len(rows) for rows in groups],
-            people=[each.people for each in found],
-            parameters=[each.parameters for each in found],
-            loglik=[each.loglik for each in found],
-            **({"log_prior": [each.log_prior for each in found]} if priors else {}),
-            converged=[each.converged for each in found],
-            verdict=[" ".join(verdict.of_one(each)) for each in found],
-        ),
-        excluded=excluded_from(data, unusable),
-        verdict="\n".join([*lines, *others]),
-    )
-    if not (isinstance(likelihood, Estimated) and likelihood.estimated[counted].any()):
+
+def _findings(found: list[Estimate], labels: pd.DataFrame) -> list[str]:
+    if labels.columns.empty:
+        return verdict.of_one(found[0])
+    return verdict.of_groups(["/".join(map(str, each)) for each in labels.to_numpy(object)], found)
+
+
+def _with_monte_carlo_error(result: Fit, likelihood: Likelihood, groups: list[Integers]) -> Fit:
+    if not (isinstance(likelihood, Estimated) and likelihood.estimated[result.counted].any()):
         return result
-    free = [name for name in result.params if name not in fixed]
+    free = [name for name in result.params if name not in result.fixed]
     errors, line = monte_carlo_error(likelihood, at_rows(result.params), free, groups)
     result.groups.insert(list(result.groups).index("loglik") + 1, ERROR, errors)
     return replace(result, verdict=f"{result.verdict}\n{line}")
@@ -217,18 +228,9 @@ def _require_whole_runs(
 
 
 def _as_given(formulas: Formulas) -> tuple[str, ...] | None:
-    if isinstance(formulas, between_people.AsWritten):
+    if isinstance(formulas, shared_terms.AsWritten):
         return None
     return (formulas,) if isinstance(formulas, str) else tuple(formulas or ())
-
-
-def _completed(
-    formulas: Formulas, likelihood: Climbable, fixed: Checked, data: Recording, by: list[str]
-) -> dict[str, Formula]:
-    if not formulas:
-        return {}
-    free = [search.name for search in likelihood.searches(fixed)]
-    return between_people.completed(formulas, free, fixed, data.trials, "subject" not in by)
 
 
 def _designs(formulas: Mapping[str, Formula], data: Recording, by: list[str]) -> dict[str, Design]:
@@ -274,7 +276,7 @@ def _fit_batch(
     starts: int,
     person: Integers,
     batch: list[Integers],
-) -> list[_Fitted]:
+) -> list[FittedGroup]:
     """Groups with the same free parameters are climbed together."""
     groups = [Group.of(likelihood, rows, fixed, priors) for rows in batch]
     done: dict[int, Estimate] = {}
@@ -282,34 +284,4 @@ def _fit_batch(
         alike = [number for number, group in enumerate(groups) if group.names == names]
         surface = Surface(likelihood, [groups[number] for number in alike], fixed, priors)
         done.update(zip(alike, estimates(surface, person, starts), strict=True))
-    return [
-        _Fitted(done[number], _rows(group, done[number])) for number, group in enumerate(groups)
-    ]
-
-
-def _rows(group: Group, estimate: Estimate) -> list[tuple[str, Row]]:
-    rows = [
-        ("table", dict(zip(COLUMNS, (search.name, *numbers, status), strict=True)))
-        for search, numbers, status in zip(
-            estimate.searches, estimate.numbers, estimate.status, strict=True
-        )
-        if "[" not in search.name
-    ]
-    if isinstance(group.likelihood, Regressed):
-        order = list(dict.fromkeys(name.partition("[")[0] for name in group.names))
-        rows += group.likelihood.results(estimate)
-        rows.sort(key=lambda row: order.index(row[1]["parameter"]))
-    for name, value in group.fixed.items():  # one that varies over trials has no single value
-        single: Floats | float = value.min() if np.ptp(value) == 0 else np.nan
-        rows.append(("table", {"parameter": name, "estimate": single, "status": FIXED}))
-    return rows
-
-
-def _table(
-    fitted: list[_Fitted], labels: pd.DataFrame, which: str, factors: list[str], columns: list[str]
-) -> pd.DataFrame:
-    found = [(i, row) for i, each in enumerate(fitted) for name, row in each.rows if name == which]
-    rows = [row for _, row in found]
-    levels = pd.DataFrame(rows, columns=factors, index=range(len(rows)), dtype=object)
-    own = labels.iloc[[i for i, _ in found]].reset_index(drop=True)
-    return pd.concat([own, levels, pd.DataFrame(rows, columns=columns)], axis=1)
+    return [FittedGroup.of(group, done[number]) for number, group in enumerate(groups)]

@@ -189,6 +189,10 @@ class Design:
         return frame
 
 
+def factors_of(designs: Iterable[Design]) -> list[str]:
+    return list(dict.fromkeys(name for design in designs for name in design.levels))
+
+
 def _terms_of(maker: Any) -> list[str]:
     if maker is None:
         return []

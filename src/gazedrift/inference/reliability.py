@@ -37,7 +37,7 @@ def reliability(fit: Fit, *, client: Any = None, progress: Progress | None = Non
     trials = fit.data.trials.reset_index(drop=True)[fit.counted].sort_values(fit.data.keys)
     number = trials.groupby(cells, observed=True).cumcount().reindex(range(len(fit.counted)))
     odd, even = (
-        fit.refit(trials=half.to_numpy(), check=False, client=client, progress=progress).table
+        fit.repeat(trials=half.to_numpy(), client=client, progress=progress).table
         for half in (number % 2 == 0, number % 2 == 1)
     )
     both = odd[odd["status"] != FIXED].merge(even, on=[*cells, "parameter"])

@@ -14,12 +14,12 @@ from gazedrift.arrays import Booleans, Floats
 from gazedrift.data.recording import Recording
 from gazedrift.errors import counted, listed
 from gazedrift.inference import over_people
-from gazedrift.inference.between_people import AsWritten
 from gazedrift.inference.cautions import misread
 from gazedrift.inference.estimation import COLUMNS, FIXED, UNDETERMINED
 from gazedrift.inference.fitted_params import fitted_params, fixed_for
 from gazedrift.inference.priors import Priors, described
 from gazedrift.inference.saving.storage import Saveable
+from gazedrift.inference.shared_terms import AsWritten
 from gazedrift.inference.workers import Progress
 from gazedrift.models.protocol import Model
 from gazedrift.models.study_settings import with_settings_of
@@ -80,7 +80,9 @@ class Fit(Saveable):
         data = self.data if data is None else data
         same: dict[str, Any] = {
             "by": self.by,
-            "formulas": self.formulas_to_refit,
+            "formulas": AsWritten(self.formulas)
+            if self.given_formulas is None
+            else self.given_formulas,
             "priors": self.priors,
             "starts": self.starts,
         }
@@ -119,9 +121,9 @@ class Fit(Saveable):
 
         return bootstrap(self, repeats, seed, checkpoint, client, progress)
 
-    @property
-    def formulas_to_refit(self) -> tuple[str, ...]:
-        return AsWritten(self.formulas) if self.given_formulas is None else self.given_formulas
+    def repeat(self, data: Recording | None = None, **changes: Any) -> "Fit":
+        """`refit` for a part or a resample of the data: with these very formulas, and no check."""
+        return self.refit(data, formulas=AsWritten(self.formulas), check=False, **changes)
 
     @property
     def selected(self) -> Booleans | None:

@@ -8,11 +8,11 @@ import pandas as pd
 
 from gazedrift.arrays import Booleans
 from gazedrift.errors import InputError
-from gazedrift.inference.between_people import within_people
 from gazedrift.inference.estimation import FIXED, UNDETERMINED
 from gazedrift.inference.fitting import fit as fit_model
 from gazedrift.inference.replicas import Result
 from gazedrift.inference.result import Fit
+from gazedrift.inference.shared_terms import within_people
 from gazedrift.kernels.learning import first_value
 from gazedrift.two_step.hybrid import Learner
 from gazedrift.two_step.steps import INPUT_ROW, Steps, each_person

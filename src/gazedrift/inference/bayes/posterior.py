@@ -17,6 +17,7 @@ from gazedrift.inference.bayes.hierarchy import Hierarchy
 from gazedrift.inference.bayes.posterior_tables import Quantities
 from gazedrift.inference.cautions import misread
 from gazedrift.inference.fitted_params import fixed_for
+from gazedrift.inference.formulas import factors_of
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.result import as_text, excluded_from, paragraphs, remarks_on
 from gazedrift.inference.saving.storage import Saveable
@@ -149,8 +150,7 @@ class Posterior(Saveable):
     @property
     def conditions(self) -> list[str]:
         """The columns of `table` that the formulas' factors add."""
-        parts = self.hierarchy.parts.values()
-        return list(dict.fromkeys(name for part in parts for name in part.design.levels))
+        return factors_of(part.design for part in self.hierarchy.parts.values())
 
     @property
     def converged(self) -> bool:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from gazedrift.arrays import Floats
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, LimitError
-from gazedrift.inference import between_people
+from gazedrift.inference import shared_terms
 from gazedrift.inference.bayes import approximation, density, nuts
 from gazedrift.inference.bayes.density import Draw, Gaussians, Polynomials, Structure
 from gazedrift.inference.bayes.group_priors import GroupPriors, group_priors
@@ -21,7 +22,9 @@ from gazedrift.inference.bayes.interpolation import MOST_COORDINATES, Check, Int
 from gazedrift.inference.bayes.nuts import Chains, Effort
 from gazedrift.inference.bayes.posterior import Posterior
 from gazedrift.inference.cautions import cautions
-from gazedrift.inference.formulas import Formulas
+from gazedrift.inference.fitting import fit
+from gazedrift.inference.formulas import Formulas, factors_of
+from gazedrift.inference.omitted_terms import any_matter
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.saving.sharing import explaining_dropped_columns
 from gazedrift.inference.workers import Progress
@@ -59,8 +62,8 @@ def sample(
         model: For example `ADDM()` or `two_step.Hybrid()`.
         data: What `read` or `two_step.read` returns.
         formulas: Such as "theta ~ condition + (1 | subject)". A parameter without one varies by
-            person, except that lapse is shared. A term that compares people applies to every
-            parameter, except one with "d ~ 1 + (1 | subject)".
+            person, except that lapse is shared. Other parameters share its terms as in `fit`,
+            except one with "d ~ 1 + (1 | subject)".
         fix: Parameters to hold at given values, such as {"theta": 1}.
         priors: scipy.stats distributions in place of the defaults, named as in the result's
             `prior_table`: "theta" for the typical value, "theta_sd" and "theta_effects".
@@ -78,18 +81,24 @@ def sample(
     (model, likelihood), seed = to_fit(model, data), chosen_seed(seed)
     fixed = likelihood.check({} if fix is None else fix, complete=False)
     effort = _checked(Effort(chains, tune, DRAWS if draws is None else draws, target_accept))
-    searches = likelihood.searches(fixed)
-    complete = between_people.completed(
-        formulas, [each.name for each in searches], fixed, data.trials,
-        varying=[each.name for each in searches if each.personal],
+    searches, several = likelihood.searches(fixed), data.trials["subject"].nunique() > 1
+    completed = partial(
+        shared_terms.completed, formulas, [each.name for each in searches], fixed, data.trials,
+        varying=[each.name for each in searches if each.personal and several],
     )  # fmt: skip
     with explaining_dropped_columns(data):
+        complete = completed()
         hierarchy = Hierarchy(likelihood, data, [each.text for each in complete.values()], fixed)
+    if not prior_only and (lacking := shared_terms.open_to_terms(formulas, searches, complete)):
+        pooled = shared_terms.AsWritten(f"{name} ~ {x.fixed}" for name, x in complete.items())
+        if any_matter(fit(model, data, fix=fixed, formulas=pooled, check=False), lacking):
+            complete = completed(taking_all=lacking)
+            hierarchy = Hierarchy(likelihood, data, [x.text for x in complete.values()], fixed)
     if effort.chains * effort.draws * len(hierarchy.people) * (hierarchy.effects + 1) > MOST_VALUES:
         raise LimitError(f"The draws would hold over {MOST_VALUES:,} numbers. Ask for fewer.")
     tables = group_priors(hierarchy, priors)
-    factors = dict.fromkeys(x for part in hierarchy.parts.values() for x in part.design.levels)
-    grave, others = cautions(model, data, fixed, list(factors), check=not prior_only)
+    factors = factors_of(part.design for part in hierarchy.parts.values())
+    grave, others = cautions(model, data, fixed, factors, check=not prior_only)
 
     def result(found: Draw, statistics: dict[str, np.ndarray], check: Check | None) -> Posterior:
         return Posterior(
@@ -106,7 +115,7 @@ def sample(
             effect_draws=found.effects,
             statistics=statistics,
             check=check._asdict() if check else None,
-            cautions=(*grave, *between_people.explanation(formulas, complete), *others),
+            cautions=(*grave, *shared_terms.explanation(formulas, complete), *others),
         )
 
     with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):

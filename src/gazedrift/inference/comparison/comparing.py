@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from gazedrift.arrays import Floats, Integers
-from gazedrift.errors import InputError, counted
+from gazedrift.errors import InputError, counted, listed
 from gazedrift.inference.bayes.posterior import Posterior
 from gazedrift.inference.cautions import misread
 from gazedrift.inference.clustering import Clusters
@@ -182,8 +182,22 @@ def _in_sample(
             row = {"model": large, "against": small, "difference": gain}
             row["se"] = study.error(gains)[0]
             row |= likelihood_ratio(gain, fits[large], how, extra)
+            row["note"] = " ".join(
+                [*_tested_together(fits[small], fits[large]), row["note"]]
+            ).strip()
         tests.append(row)
     return table, scores, tests
+
+
+def _tested_together(small: Fit, large: Fit) -> list[str]:
+    """A fit's formulas can reach more parameters than its user wrote them for."""
+    added = set(large.formulas) - set(large.given_formulas or large.formulas) - set(small.formulas)
+    if not added:
+        return []
+    return [
+        f"This tests {listed(sorted(added))} as well. For one parameter alone, see the larger "
+        "fit's contrasts."
+    ]
 
 
 def _by_folds(

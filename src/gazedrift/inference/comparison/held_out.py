@@ -65,7 +65,7 @@ def cross_validate(
 
 def _one_fold(fits: list[Fit], fold: Integers, piece: tuple[int, int]) -> tuple[Floats, bool]:
     held: Booleans = fold == piece[1]
-    trained = fits[piece[0]].refit(trials=(fold >= 0) & ~held, check=False)
+    trained = fits[piece[0]].repeat(trials=(fold >= 0) & ~held)
     return trial_logliks(trained, held), trained.converged
 
 

@@ -15,6 +15,7 @@ from gazedrift.inference.fitted_params import fitted_params
 from gazedrift.inference.formulas import Formula, Formulas
 from gazedrift.inference.priors import Priors
 from gazedrift.inference.result import Fit
+from gazedrift.inference.shared_terms import AsWritten
 from gazedrift.models.protocol import Model, Params
 from gazedrift.models.study_settings import suited_to_params
 from gazedrift.models.verbs import require_model
@@ -84,7 +85,8 @@ def _candidate(
             )
         own = Candidate(source.model, truth, fix=source.fixed)
         if isinstance(source, Fit):
-            formulas = source.formulas_to_refit
+            refixed = "fix" in changes and source.given_formulas is not None
+            formulas = source.given_formulas if refixed else AsWritten(source.formulas)
             own = replace(own, formulas=formulas, priors=source.priors, starts=source.starts)
         else:  # the studies are fitted by maximum likelihood, which has no random terms
             parsed = map(Formula.parse, source.formulas)

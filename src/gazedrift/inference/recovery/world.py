@@ -13,9 +13,9 @@ from numpy.polynomial.hermite_e import hermegauss
 from gazedrift.arrays import Booleans, Floats, Integers, boundaries, members, owners
 from gazedrift.data.recording import Recording
 from gazedrift.errors import InputError, listed, unknown_name
-from gazedrift.inference.between_people import AsWritten, completed
 from gazedrift.inference.formulas import Design
 from gazedrift.inference.recovery.candidates import Candidate
+from gazedrift.inference.shared_terms import AsWritten, completed
 from gazedrift.models.glam import GLAM
 from gazedrift.models.links import Link
 from gazedrift.models.parameters import at_rows

@@ -1,7 +1,8 @@
-"""Gives every parameter the terms of a formula that compare people.
+"""Gives other parameters the terms of a formula.
 
 People who differ in age or diagnosis may differ in any parameter. If only one is free to vary, it
-takes up the differences in all the others, and its test rejects a true null.
+takes up the differences in all the others, and its test rejects a true null. So terms that compare
+people are always shared. Those that compare conditions are shared where the data call for it.
 """
 
 import re
@@ -20,6 +21,7 @@ from gazedrift.inference.formulas import (
     parse_all,
     variables_of,
 )
+from gazedrift.models.protocol import Search
 
 _MOSTLY = 0.5  # the intraclass correlation from which a column compares people
 
@@ -35,17 +37,25 @@ def completed(
     trials: pd.DataFrame,
     pooled: bool = True,
     varying: Collection[str] = (),
+    taking_all: Collection[str] = (),
 ) -> dict[str, Formula]:
     """The formulas by parameter, those that were given first. One such as `d ~ 1` stays so.
 
-    Those `varying` by person in a hierarchical model go on doing so.
+    Those `varying` by person in a hierarchical model go on doing so. Those `taking_all` also get
+    the terms that vary within people.
     """
     given = parse_all(formulas, free, fixed)
-    complete = isinstance(formulas, AsWritten) or not pooled
-    if complete or not (shared := _shared_terms(given.values(), trials)):
+    if isinstance(formulas, AsWritten):
         return given
+    between = _between_people(given.values(), trials) if pooled else {}
+    if not (between or taking_all):
+        return given
+    every = {key: text for formula in given.values() for key, text in _terms(formula).items()}
     found = {}
     for name in dict.fromkeys([*given, *free]):
+        shared = every if name in taking_all else between
+        if name not in given and not shared:
+            continue
         if name not in given:
             random = ["(1 | subject)"] if name in varying else []
             found[name] = Formula.parse(f"{name} ~ {' + '.join([*shared.values(), *random])}")
@@ -59,19 +69,37 @@ def completed(
     return found
 
 
+def open_to_terms(
+    formulas: Formulas, searches: Sequence[Search], complete: Mapping[str, Formula]
+) -> list[str]:
+    """The parameters that lack a term which varies within people: but no lapse, nor `d ~ 1`."""
+    if isinstance(formulas, AsWritten) or not complete:
+        return []
+    own = {name: _terms(formula).keys() for name, formula in complete.items()}
+    every = {key for keys in own.values() for key in keys}
+    lacking = [name for name, keys in own.items() if keys and every - keys]
+    lacking += [each.name for each in searches if each.name not in own and every]
+    return [each.name for each in searches if each.personal and each.name in lacking]
+
+
 def explanation(formulas: Formulas, complete: Mapping[str, Formula]) -> list[str]:
     """For the verdict, if any term was added."""
     given = {formulas.strip()} if isinstance(formulas, str) else set(map(str.strip, formulas or ()))
     if not (added := [name for name, formula in complete.items() if formula.text not in given]):
         return []
     return [
-        f"Terms that compare people were given to {listed(added)} too, so that a difference in "
-        f"one parameter cannot pass for a difference in another. Write '{added[0]} ~ 1' to hold "
-        "one equal for all."
+        f"The formulas' terms were given to {listed(added)} too, since they compare people or "
+        "clearly move other parameters. Otherwise a difference in one parameter would pass for a "
+        f"difference in another. Write '{added[0]} ~ 1' to hold one equal throughout."
     ]
 
 
-def compares_people(column: pd.Series, person: pd.Series) -> bool:
+def _columns_between(formula: Formula, trials: pd.DataFrame) -> set[str]:
+    names = [name for name in variables_of(formula.fixed) if name in trials]
+    return {name for name in names if _mostly_between(trials[name], trials["subject"])}
+
+
+def _mostly_between(column: pd.Series, person: pd.Series) -> bool:
     """Whether it varies mostly between people, as a group does, or age over two sessions."""
     whose, people = pd.factorize(person)
     numeric = pd.api.types.is_numeric_dtype(column)
@@ -83,28 +111,29 @@ def compares_people(column: pd.Series, person: pd.Series) -> bool:
     return bool(within < (1 - _MOSTLY) * np.sum(x.var()))
 
 
+def compare_people(formulas: Iterable[Formula], trials: pd.DataFrame) -> bool:
+    return any(_columns_between(formula, trials) for formula in formulas)
+
+
 def within_people(formulas: Iterable[str], trials: pd.DataFrame) -> AsWritten:
     """These formulas without the terms that compare people, for a fit of each person."""
     found = []
     for formula in map(Formula.parse, formulas):
-        names = variables_of(formula.fixed)
-        between = {name for name in names if compares_people(trials[name], trials["subject"])}
+        between = _columns_between(formula, trials)
         if kept := [x for x in _terms(formula).values() if not between & set(variables_of(x))]:
             found.append(f"{formula.parameter} ~ {' + '.join(kept)}" if between else formula.text)
     return AsWritten(found)
 
 
-def _shared_terms(formulas: Iterable[Formula], trials: pd.DataFrame) -> dict[frozenset[str], str]:
+def _between_people(formulas: Iterable[Formula], trials: pd.DataFrame) -> dict[frozenset[str], str]:
     """Each term that compares people, with the lower-order terms within it."""
     shared: dict[frozenset[str], str] = {}
     for formula in formulas:
-        names = [name for name in variables_of(formula.fixed) if name in trials]
-        between = [name for name in names if compares_people(trials[name], trials["subject"])]
-        if not between:
+        if not (between := _columns_between(formula, trials)):
             continue
         Design(formula, trials)  # which names any fault in it
         terms = _terms(formula)
-        comparing = [key for key, text in terms.items() if set(variables_of(text)) & set(between)]
+        comparing = [key for key, text in terms.items() if set(variables_of(text)) & between]
         shared |= {key: text for key, text in terms.items() if any(key <= x for x in comparing)}
     return shared
 

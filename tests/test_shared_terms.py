@@ -1,4 +1,4 @@
-"""Formulas that compare people, on studies from a simulator that is not gazedrift's."""
+"""Terms that other parameters share, on studies from a simulator that is not gazedrift's."""
 
 from functools import cache
 
@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from independent_studies import gaze_groups, learning_groups
+from independent_studies import gaze_conditions, gaze_groups, learning_groups
 
 import gazedrift as gd
 from gazedrift.figures.estimates import companions
-from gazedrift.inference.between_people import completed
+from gazedrift.inference.shared_terms import completed
 
 FREE = ["d", "sigma", "theta"]
 
@@ -108,3 +108,36 @@ def test_a_hierarchy_gains_them_too_and_its_people_still_vary():
     prior = gd.sample(gd.ADDM(), study(), formulas=formula, prior_only=True, draws=10, seed=1)
     varying = [f"{name} ~ group + (1 | subject)" for name in FREE]
     assert prior.formulas == (*varying, "lapse ~ group")
+
+
+@pytest.mark.parametrize("by", [None, "subject"])
+def test_a_condition_that_moves_d_does_not_pass_for_one_that_moves_theta(by):
+    def p(fit):
+        contrasts = fit.contrasts_over_people if by else fit.contrasts
+        return contrasts.set_index("parameter")["p"]["theta"]
+
+    fit = gd.fit(gd.ADDM(), gaze_conditions(1, d=1.8), by=by, formulas="theta ~ condition")
+    assert fit.formulas == ("theta ~ condition", "d ~ condition", "sigma ~ condition")
+    assert p(fit) > 0.05 > 0.001 > p(fit.refit(formulas=["theta ~ condition", "d ~ 1"]))
+    assert "This tests d ~ condition and" in gd.compare(fit, fit.refit(formulas=None)).verdict
+
+
+def test_a_condition_that_moves_theta_alone_keeps_its_formula():
+    fit = gd.fit(gd.ADDM(), gaze_conditions(1, theta=2), formulas="theta ~ condition")
+    assert fit.formulas == ("theta ~ condition",)
+    assert fit.contrasts["p"].item() < 0.001
+
+
+def test_a_hierarchy_gains_a_condition_that_moves_d():
+    data, fix = gaze_conditions(1, people=3, trials=200, d=2), {"lapse": 0.02, "sigma": 0.02}
+    posterior = gd.sample(
+        gd.ADDM(), data, formulas="theta ~ condition", fix=fix, exact=True, draws=10, tune=20,
+        chains=2, seed=1,
+    )  # fmt: skip
+    assert posterior.formulas == ("d ~ condition + (1 | subject)", "theta ~ condition")
+
+
+def test_a_bootstrap_of_few_people_is_as_wide_as_their_t_interval():
+    fit = gd.fit(gd.ADDM(), gaze_groups(1, people=5, trials=100, spread=2), fix={"lapse": 0.02})
+    found, own = (x.set_index("parameter").loc["theta"] for x in (fit.bootstrap(100, 1), fit.table))
+    assert found["high"] - found["low"] == pytest.approx(own["high"] - own["low"], rel=0.25)
