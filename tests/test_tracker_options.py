@@ -114,6 +114,7 @@ FLAGS = {
     "-neye -r": as_samples(),
     "-miss a number": as_samples(missing="480"),
     "-miss a word": as_samples(missing="lost"),
+    "-avg": as_samples(extra="\t...\t 960.0\t 540.0"),
     "-vel -input": as_samples(extra="\t 1.5\t 2.5\t 127.0\t..."),
 }
 
@@ -134,10 +135,28 @@ def test_an_offset_before_text_that_starts_with_a_digit(read, text):
 
 
 def test_a_count_before_a_message_is_no_offset(tmp_path):
-    lines = [f"MSG\t{1000 * i} {i} go" for i in range(1, 7)]
+    lines = [f"MSG\t{1000 * i} {i} go" for i in range(1, 31)]
     (tmp_path / "p.asc").write_text("\n".join([*lines, "EFIX R 1 2 2 3 4 5\n"]))
     said = gd.read_tracker(tmp_path / "p.asc", "messages")
-    assert said[["time", "text"]].to_numpy().tolist()[-1] == [6000, "6 go"]
+    assert said[["time", "text"]].to_numpy().tolist()[-1] == [30_000, "30 go"]
+
+
+def test_offsets_may_rise_within_a_frame(tmp_path):
+    lines = [f"MSG\t{1000 * i + i % 8} {i % 8} go" for i in range(1, 41)]
+    (tmp_path / "p.asc").write_text("\n".join([*lines, "EFIX R 1 2 2 3 4 5\n"]))
+    assert list(gd.read_tracker(tmp_path / "p.asc", "messages")["time"]) == [
+        *range(1000, 41_000, 1000)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "stray"),
+    [("utf-8", b""), ("utf-8-sig", b""), ("utf-16", b""), ("cp1252", b""), ("cp1252", b"\x81\0")],
+)
+def test_messages_keep_their_letters(tmp_path, encoding, stray):
+    text = "MSG\t1 Müsli\r\nEFIX R 1 2 2 3 4 5\r\nMSG\t2 end"
+    (tmp_path / "p.asc").write_bytes(text.encode(encoding) + stray)
+    assert gd.read_tracker(tmp_path / "p.asc", "messages")["text"][0] == "Müsli"
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,15 @@ import pandas as pd
 import pytest
 
 import gazedrift as gd
-from gazedrift.data.mapping.settings import ColumnMapping
-from gazedrift.data.table import Table
-from gazedrift.data.trackers.pairing import paired
 
 ENDINGS = {
     "at the response": lambda rt, rng: rt,
     "jittered": lambda rt, rng: rt + rng.uniform(1000, 3000, len(rt)),
     "fixed": lambda rt, rng: np.full(len(rt), 7000.0),
+}
+UNRELATED = {
+    "by a jittered timer": lambda rt, rng: rng.uniform(7000, 10_000, len(rt)),
+    "fixed, with gaze lost": lambda rt, rng: 7000 * np.minimum(rng.uniform(0.1, 2, len(rt)), 1),
 }
 
 
@@ -33,7 +34,7 @@ def recorded(ending, people=4, count=100, chosen_last=0.72, seed=0):
             "value_right": rng.integers(0, 10, size),
         }
     )
-    length = ENDINGS[ending](rt, rng).round()
+    length = (ENDINGS | UNRELATED)[ending](rt, rng).round()
     row = np.repeat(np.arange(size), np.ceil(length / 400).astype(int))
     place = np.arange(len(row)) - np.searchsorted(row, row)
     report = pd.DataFrame(
@@ -112,14 +113,36 @@ def test_numbers_that_are_off_by_one_are_noticed():
         read(report, trials.assign(trial=trials["trial"] - 1), unpaired="exclude")
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
-def test_gaze_need_not_predict_choice(ending):
+@pytest.mark.parametrize("ending", ENDINGS | UNRELATED)
+def test_gaze_need_not_predict_choice_where_trials_are_numbered(ending):
     report, trials = recorded(ending, chosen_last=0.5)
-    assert len(read(report, trials).trials) == 400
-    if ending == "fixed":  # then nothing tells this order from any other
-        with pytest.raises(gd.InputError, match='pairing = "trust"'):
-            read(report, trials, pair_by="order")
-        assert len(read(report, trials, pair_by="order", pairing="trust").trials) == 400
+    trials["difficulty"] = trials["trial"] // 34  # blocks in one order are no sign of sorting
+    for tracked in (report, report.drop(columns="TRIAL_INDEX")):
+        data = read(tracked, trials)
+        assert len(data.trials) + len(data.excluded) == 400
+
+
+def test_an_order_that_nothing_supports_takes_trust():
+    report, trials = recorded("fixed", people=8, chosen_last=0.5)
+    unnumbered = trials.drop(columns="trial")
+    with pytest.raises(gd.InputError, match='pairing = "trust"'):
+        read(report, unnumbered, pair_by="order")
+    assert len(read(report, unnumbered, pair_by="order", pairing="trust").trials) == 800
+
+
+@pytest.mark.parametrize(
+    "keys", [["difference"], ["distance"], ["half", "value_right"], ["choice"], ["item"]]
+)
+def test_renumbered_rows_show_what_they_were_sorted_by(keys):
+    report, trials = recorded("fixed", people=6)
+    rng = np.random.default_rng(1)
+    trials["value_left"] += rng.random(600)
+    trials["item"] = rng.choice(list("abcdefghijklmnopqrst"), 600)
+    difference = trials["value_left"] - trials["value_right"]
+    unsaved = {"difference": difference, "distance": difference.abs(), "half": trials["trial"] > 50}
+    wrong = trials.assign(**unsaved).sort_values(["subject", *keys]).drop(columns=[*unsaved])
+    with pytest.raises(gd.InputError, match="may have been sorted"):
+        read(report, renumbered(wrong))
 
 
 @pytest.mark.parametrize("ending", ["at the response", "jittered"])
@@ -160,19 +183,22 @@ def test_keep_applies_before_trials_are_counted(numbers, practice_tracked):
     trials["phase"] = np.where(main, "task", "practice")
     trials["trial"] = np.where(main, trials["trial"] - 3, trials["trial"])
     trials["trial"] = trials["trial"].where(main | (numbers == "restart"))
-    screens = pd.DataFrame({"subject": ["p0", None], "phase": "instructions"})
-    trials = pd.concat([screens[:1], trials, screens[1:]])
+    screens = pd.DataFrame({"subject": ["p0", "p0", None], "phase": "instructions"})
+    screens.loc[1, ["rt", "choice"]] = [5120, "space"]
+    trials = pd.concat([screens[:2], trials, screens[2:]])
     trials = trials.drop(columns="trial") if numbers == "none" else trials
     report = report if practice_tracked else report[report["TRIAL_INDEX"] > 3]
     assert joined(read(report, trials, keep="phase == 'task'", pair_by="order")) == right
 
 
-def test_practice_may_have_the_numbers_of_the_task_on_both_sides():
-    tracked = pd.DataFrame({"subject": "p", "trial": [1, 2, 1, 2, 3]})
-    behaviour = tracked.assign(practice=[1, 1, 0, 0, 0])
-    mapping = ColumnMapping({"keep": "practice == 0"})
-    pairing = paired(Table("tracker", tracked), Table("behaviour", behaviour), mapping)
-    assert list(pairing.rows[2:]) == [2, 3, 4]
+@pytest.mark.parametrize("restart", [False, True])
+def test_tracked_practice_is_left_out_with_its_gaze(restart):
+    report, trials = recorded("jittered", people=2, count=8)
+    right = joined(read(report[report["TRIAL_INDEX"] > 3], trials[trials["trial"] > 3]))
+    trials["practice"] = 1 * (trials["trial"] <= 3)
+    for table, name in ((report, "TRIAL_INDEX"), (trials, "trial")):
+        table[name] -= 3 * restart * (table[name] > 3)
+    assert joined(read(report, trials, keep="practice == 0")) == right
 
 
 def test_a_stimulus_that_seems_to_come_late_is_asked_about():

@@ -1,7 +1,9 @@
 """EyeLink's .asc, as edf2asc writes it: one line per sample, event or message."""
 
+import csv
 import io
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
@@ -10,7 +12,14 @@ import pandas as pd
 
 from gazedrift.data.files import open_table
 from gazedrift.data.table import Table
-from gazedrift.data.trackers.export import Export, Size, gaze_rows, messages, sample_ends
+from gazedrift.data.trackers.export import (
+    Export,
+    Size,
+    any_within,
+    gaze_rows,
+    messages,
+    sample_ends,
+)
 from gazedrift.errors import InputError, counted, listed
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
@@ -23,10 +32,8 @@ _SCREEN = re.compile(r"(?:DISPLAY|GAZE)_COORDS[\s=]+" + r"[\s,]+".join(4 * [f"({
 _VARIABLE = re.compile(r"!V\s+TRIAL_VAR\s+(\S+)\s*(.*)")
 _ALL_VARIABLES = re.compile(r"(?:!V\s+)?TRIAL_VAR_(LABELS|DATA)\s+(.*)")
 _EYES = {"L": "left", "R": "right"}
-_COUNTING = 5  # numbers in a row that rise by 1 count trials, and are no offsets
-EDF_NAME = (
-    "name of the .edf"  # the column that names each of several files that were put end to end
-)
+_COUNTING = 20  # so many numbers that rise by 1 count trials; fewer may be offsets within a frame
+EDF_NAME = "name of the .edf"  # a column, for several files that were put end to end
 MARK = r"(?m)\A\*\* CONVERTED|^(?:START|MSG)\s+\d"
 
 
@@ -48,14 +55,6 @@ class _Lines:
     said: list[tuple[int, float, str | None, str, int]] = field(default_factory=list)
     unended: set[tuple[str, ...]] = field(default_factory=set)
     edf_names: list[str] = field(default_factory=lambda: [""])  # one for each recording
-
-
-def decoded(raw: bytes) -> str:
-    """The format is ASCII, but edf2asc copies paths and messages in whatever bytes they had."""
-    text = raw.decode("utf-8-sig", "surrogateescape")
-    if not text.isascii():  # a byte that is no UTF-8 is most often a letter of Latin-1
-        text = re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), text)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def to_export(source: str, text: str) -> Export:
@@ -81,7 +80,9 @@ def to_export(source: str, text: str) -> Export:
         notes.append(f"{Path(source).name}: begun but never ended, so left out: {lost}.")
     return Export(
         "an EyeLink .asc file",
-        pd.concat([each for each in gaze if len(each)], ignore_index=True),
+        pd.concat([each for each in gaze if len(each)]).sort_values(
+            "part", kind="stable", ignore_index=True
+        ),
         columns,
         since,
         messages(said["recording"], said["time"], said["text"]),
@@ -163,36 +164,46 @@ def _fixations(source: str, lines: list[tuple[object, ...]]) -> pd.DataFrame:
 
 
 def _samples(source: str, text: str, blocks: list[_Block], done: set[int]) -> list[pd.DataFrame]:
-    """Each eye has x, y and pupil after the time. All options add columns only after those."""
-    parts = []
-    for block, end in zip(blocks, [*(each.begin for each in blocks[1:]), len(text)], strict=True):
-        eyes = [eye for eye in _EYES.values() if eye.upper() in (block.samples or block.start)]
+    """Those of the recordings that are not `done`. Blocks with the same eyes are read at once."""
+    by_eyes: dict[tuple[str, ...], list[tuple[_Block, list[str]]]] = {}
+    ends = [*(each.begin for each in blocks[1:]), text.rfind("\n")]  # a crash cuts the last line
+    for block, end in zip(blocks, ends, strict=True):
+        eyes = tuple(eye for eye in _EYES.values() if eye.upper() in (block.samples or block.start))
         if block.recording in done or not eyes:
             continue
-        if not (lines := "".join(_SAMPLE.findall(text, block.begin, min(end, text.rfind("\n"))))):
+        if not (lines := _SAMPLE.findall(text, block.begin, end)):
             continue
         if block.samples.startswith(("HREF", "PUPIL")):
             raise InputError(
                 f"{source} has no fixations, and its samples are {block.samples.split()[0]} "
                 "positions, not gaze on the screen. Convert it again without -sh or -sp."
             )
-        try:
-            written = pd.read_csv(
-                io.StringIO(lines), sep="\t", header=None, usecols=range(1 + 3 * len(eyes)),
-                na_values=".", skipinitialspace=True, low_memory=False,
-            )  # fmt: skip
-        except ValueError as error:
-            raise InputError(f"{source}: some of its samples are damaged ({error}).") from error
-        cells = written.apply(pd.to_numeric, errors="coerce").to_numpy(float)
-        time = cells[:, 0]
-        until = sample_ends(time, np.zeros(len(time), np.int64))
-        for i, eye in enumerate(eyes):
-            x, y, pupil = cells[:, 1 + 3 * i : 4 + 3 * i].T
-            lost = (pupil == 0) & (pupil > 0).any()  # -miss may have put a number for x and y
-            x, y = np.where(lost, np.nan, x), np.where(lost, np.nan, y)
-            more = {"row": 0, "eye": eye, "part": block.begin, "sample": True}
-            parts.append(gaze_rows(block.recording, time, until, x, y, **more))
-    return parts
+        by_eyes.setdefault(eyes, []).append((block, lines))
+    return [part for eyes, alike in by_eyes.items() for part in _of_each_eye(source, eyes, alike)]
+
+
+def _of_each_eye(
+    source: str, eyes: tuple[str, ...], blocks: list[tuple[_Block, list[str]]]
+) -> Iterator[pd.DataFrame]:
+    """Each eye has x, y and pupil after the time. All options add columns only after those."""
+    try:
+        written = pd.read_csv(
+            io.StringIO("".join("".join(lines) for _, lines in blocks)), sep="\t", header=None,
+            usecols=range(1 + 3 * len(eyes)), na_values=".", skipinitialspace=True,
+            low_memory=False, quoting=csv.QUOTE_NONE,
+        )  # fmt: skip
+    except ValueError as error:
+        raise InputError(f"{source}: some of its samples are damaged ({error}).") from error
+    cells = written.apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    block = np.repeat(np.arange(len(blocks)), [len(lines) for _, lines in blocks])
+    recording, part = np.array([(each.recording, each.begin) for each, _ in blocks])[block].T
+    time = cells[:, 0]
+    until = sample_ends(time, block)
+    for i, eye in enumerate(eyes):
+        x, y, pupil = cells[:, 1 + 3 * i : 4 + 3 * i].T
+        lost = (pupil == 0) & any_within(pupil > 0, recording)  # -miss may put a number for x and y
+        x, y = np.where(lost, np.nan, x), np.where(lost, np.nan, y)
+        yield gaze_rows(recording, time, until, x, y, row=0, eye=eye, part=part, sample=True)
 
 
 def _without_offsets(lines: _Lines) -> pd.DataFrame:
@@ -200,9 +211,8 @@ def _without_offsets(lines: _Lines) -> pd.DataFrame:
     said = pd.DataFrame(lines.said, columns=["recording", "time", "number", "text", "row"])
     offset = said["number"].astype(float)
     alike = [said["recording"], said["text"]]
-    rises = (offset.groupby(alike).diff() == 1).groupby(alike)
-    counts = rises.transform("sum") >= np.maximum(_COUNTING - 1, 0.8 * rises.transform("size"))
-    counts &= offset.notna()
+    rises = (offset.groupby(alike).diff() == 1).groupby(alike).transform("mean") >= 0.8
+    counts = rises & (offset.groupby(alike).transform("nunique") >= _COUNTING) & offset.notna()
     said.loc[counts, "text"] = said["number"][counts].astype(str) + " " + said["text"][counts]
     return said.assign(time=said["time"] - offset.where(~counts).fillna(0))
 

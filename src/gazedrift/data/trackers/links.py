@@ -15,7 +15,8 @@ LENGTHS = ("length", "last_look", "last_option")  # ways to tell how long a tria
 _SIGNIFICANT = 3  # standard errors
 _USUAL_CHOICE_LINK = 0.4  # of two options, the last one looked at is chosen in 70% of trials
 _WEAK_CHOICE_LINK, _WEAK_LENGTH_LINK = 0.08, 0.25  # as much may survive sorting within blocks
-_ODDS = 100  # for no link, to say that it is absent
+_MODEST_CHOICE_LINK = 0.3
+_LIKELY, _BEYOND_DOUBT = 1e2, 1e4  # odds for no link, to say that it is absent
 
 
 class Link(NamedTuple):
@@ -62,26 +63,30 @@ class Evidence(NamedTuple):
         return np.max([link.z for link in (*self.lengths, *self.choices)], axis=0)
 
     def linked(self) -> Booleans:
-        return self.linked_by_length(_WEAK_LENGTH_LINK) | self._linked_by_choice()
+        return self.linked_by_length(_WEAK_LENGTH_LINK) | self.linked_by_choice()
+
+    def linked_by_choice(self) -> Booleans:
+        return np.any([link.reaches(_WEAK_CHOICE_LINK) for link in self.choices], axis=0)
 
     def linked_by_length(self, least: float = 0.5) -> Booleans:
         return np.any([link.reaches(least) for link in self.lengths], axis=0)
 
+    def doubts_choices(self) -> Booleans:
+        """Whether gaze probably does not predict the choices."""
+        return self._lacks(self.choices[0], _USUAL_CHOICE_LINK, _LIKELY)
+
     def against_choices(self) -> Booleans:
-        absent = self.choices[0].log_odds(_USUAL_CHOICE_LINK) < self._limit
-        return absent & ~self._linked_by_choice()
+        """Whether it clearly does not."""
+        return self._lacks(self.choices[0], _MODEST_CHOICE_LINK, _BEYOND_DOUBT)
 
     def against_lengths(self, expected: Floats) -> Booleans:
         """Whether lengths clearly lack that correlation, and the choices do not make up for it."""
-        absent = [link.log_odds(0.8 * expected) < self._limit for link in self.lengths]
+        absent = [self._lacks(link, 0.8 * expected, _BEYOND_DOUBT) for link in self.lengths]
         return np.all([*absent, self.choices[0].r < _USUAL_CHOICE_LINK / 2], axis=0)
 
-    def _linked_by_choice(self) -> Booleans:
-        return np.any([link.reaches(_WEAK_CHOICE_LINK) for link in self.choices], axis=0)
-
-    @property
-    def _limit(self) -> float:
-        return -np.log(_ODDS * len(self.choices[0].r))  # more people give chance more tries
+    @staticmethod
+    def _lacks(link: Link, usual: float | Floats, odds: float) -> Booleans:
+        return link.log_odds(usual) < -np.log(odds * len(link.r))  # each person is another try
 
 
 def _length_links(trials: pd.DataFrame) -> list[Link]:

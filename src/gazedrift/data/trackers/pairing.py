@@ -27,6 +27,7 @@ class Pairing(NamedTuple):
     certain: Booleans  # the rows that both sides' own variables show to be rightly paired
     needs_proof: str  # what to ask, if nobody has stated the order and the data do not prove it
     notes: list[str]
+    numbered: bool = True  # whether the behaviour numbers its trials
 
 
 def with_trial_numbers(table: Table) -> Table:
@@ -61,7 +62,8 @@ def paired(tracked: Table, behaviour: Table, mapping: ColumnMapping) -> Pairing:
         tracked.require(~_repeated(ours, kept[0]), "subject", advice)
         rows = _partners([ours], kept[0], [theirs], np.ones(len(theirs), bool))
     else:
-        taking_part = _taking_part(ours, theirs, kept, _may_be_trials(behaviour, mapping), by)
+        may_be_trials = _may_be_trials(behaviour, kept[1], mapping)
+        taking_part = _taking_part(ours, theirs, kept, may_be_trials, by)
         order: Integers = np.arange(len(theirs))
         if by == "order":
             _require_in_order(tracked.take(taking_part[0]))
@@ -100,28 +102,38 @@ def paired(tracked: Table, behaviour: Table, mapping: ColumnMapping) -> Pairing:
     ):
         notes += [f"{what}: {counted(int(which.sum()), noun)}."] if which.any() else []
     checked = (rows >= 0) & kept[1] & (by != "time" and entries.get("pairing") != "trust")
-    return Pairing(rows, by, _agreeing(tracked, behaviour, rows, checked), needs_proof, notes)
+    certain = _agreeing(tracked, behaviour, rows, checked)
+    return Pairing(rows, by, certain, needs_proof, notes, behaviour.has("trial"))
 
 
 def _repeated(name: Integers, used: Booleans) -> Booleans:
     return used & pd.Index(np.where(used, name, -1)).duplicated()
 
 
-def _may_be_trials(behaviour: Table, mapping: ColumnMapping) -> Booleans:
-    """Rows with a trial number, a response time or a choice, which instructions lack."""
-    columns = ("trial", *(behaviour.key(mapping.entries.get(key, key)) for key in ("rt", "choice")))
-    return np.any([texts(behaviour, column) != "" for column in columns], axis=0)
+def _may_be_trials(behaviour: Table, kept: Booleans, mapping: ColumnMapping) -> list[Booleans]:
+    """Ways to tell practice from instructions, among the rows that `keep` leaves out.
+
+    Practice has a trial number, a response time or a choice. So may instructions that end with a
+    key, but they lack what else the kept rows have, such as the options' values.
+    """
+    if kept.all():
+        return []
+    filled = {name: texts(behaviour, name) != "" for name in map(str, behaviour.cells)}
+    named = (behaviour.key(mapping.entries.get(key, key)) for key in ("rt", "choice"))
+    marks = [filled.pop(name) for name in ("trial", *named) if name in filled]
+    usual = [rows for rows in filled.values() if rows[kept].all()]
+    return [kept | rows for rows in (np.any(marks, axis=0), np.all(usual, axis=0), *marks)]
 
 
 def _taking_part(
-    ours: Integers, theirs: Integers, kept: list[Booleans], may_be_trials: Booleans, by: str
+    ours: Integers, theirs: Integers, kept: list[Booleans], may_be_trials: list[Booleans], by: str
 ) -> tuple[Booleans, Booleans]:
     """The rows of each side to pair, among those of one name. Their counts decide.
 
     Of the rows that `keep` leaves out, the other side may have practice, but not instructions.
     """
     of_tracker = [np.ones(len(ours), bool), kept[0]]
-    of_behaviour = [kept[1] | may_be_trials, np.ones(len(theirs), bool), kept[1]]
+    of_behaviour = [*may_be_trials, np.ones(len(theirs), bool), kept[1]]
     tried = list(itertools.product(of_tracker, of_behaviour))
     size = 1 + max(ours.max(initial=0), theirs.max(initial=0))
     chosen = kept[0], kept[1]

@@ -1,6 +1,5 @@
 """Tests a pairing of behaviour with recorded trials against the data, and refuses a wrong one."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,11 +12,13 @@ from gazedrift.data.trackers.export import any_within, texts
 from gazedrift.data.trackers.links import LENGTHS, Evidence
 from gazedrift.data.trackers.misorder import misordered
 from gazedrift.data.trackers.pairing import HOW_TO_PAIR, Pairing
+from gazedrift.data.trackers.sorted_rows import sorted_people
 from gazedrift.errors import InputError, listed
 
 _CLEAR = 5  # standard errors by which another order must tie gaze to behaviour
 _STEADY = 150  # ms by which the time from a response to its trial's end may vary, in a proof
 _NEARLY_ALL = 0.95
+_STRAY = 0.005  # of the responses may come after a recording that was stopped by a timer
 _MANY = 1 / 3  # of the people
 
 
@@ -28,7 +29,7 @@ def verify(
     if pairing.certain[trials.index].all():
         return []
     each = Evidence.of(trials, looks)
-    doubted = each.pooled().against_choices()[0]
+    doubted = each.pooled().doubts_choices()[0] and not each.pooled().linked_by_choice()[0]
     if pairing.by == "time":  # the behaviour itself says how long these trials are
         note = "Gaze does not predict the choices. Check that start_time is on the tracker's clock."
         return [note] if doubted else []
@@ -41,9 +42,11 @@ def verify(
         advice = f" Perhaps {listed(counters, 'or', 3)} will do." if counters else ""
         raise InputError(pairing.needs_proof + advice)
     if not each.linked().all():
-        _require_links(trials, behaviour, each, pairing.by)
+        _require_links(trials, behaviour, each, pairing.numbered)
     if doubted and not each.pooled().linked()[0]:
-        return ["Gaze does not predict the choices. Check that equal numbers are the same trial."]
+        return [
+            "Gaze does not predict the choices. Check that the trials are numbered as they ran."
+        ]
     return []
 
 
@@ -126,30 +129,32 @@ def _proven(trials: pd.DataFrame, behaviour: Table, pairing: Pairing) -> bool:
     return bool((proven | alike.to_numpy()).all())
 
 
-def _require_links(trials: pd.DataFrame, behaviour: Table, each: Evidence, by: str) -> None:
+def _require_links(trials: pd.DataFrame, behaviour: Table, each: Evidence, numbered: bool) -> None:
     """Refuse a study, or a person in it, that clearly lacks the links that it should have.
 
-    Gaze need not predict choice, so that takes a second sign; unless all rests on an order alone.
+    Gaze need not predict choice, nor trials end with the response, so that takes a second sign;
+    unless all rests on the order of rows that have no numbers.
     """
     person = trials["person"].to_numpy()
-    is_sorted = _sorted_people(trials, behaviour, each.linked())
+    is_sorted = sorted_people(trials, behaviour, each)
     ends_with_response = each.linked_by_length().mean() >= _MANY
-    for group, evidence in ((person * 0, each.pooled()), (person, each)):
-        everyone = not group.any()
+    for group, evidence, rows_sorted, unnumbered in (
+        (person * 0, each.pooled(), is_sorted.mean() > 0.5, not numbered),
+        (person, each, is_sorted, False),
+    ):
         rt = _spread(trials, "rt", group)
         length = np.min([_spread(trials, name, group) for name in LENGTHS], axis=0)
         tracked = (trials["last_option"] / trials["rt"]).groupby(group).median().to_numpy() > 0.5
-        varies = tracked & (length > rt / 2)
+        should_follow = tracked & (length > rt / 2) & (ends_with_response | _overrun(trials, group))
         # Lengths that are response times plus noise correlate with them as their spreads compare.
         against_lengths = evidence.against_lengths(np.minimum(rt / np.maximum(length, 1e-9), 1))
-        wrong = varies & against_lengths & (ends_with_response | _overrun(trials, group))
-        if everyone:
-            second_sign = varies | (by == "order" or is_sorted.mean() > 0.5)
-        else:
-            second_sign = (varies & ends_with_response) | is_sorted
-        wrong = ~evidence.linked() & (wrong | (evidence.against_choices() & second_sign))
+        wrong = ~evidence.linked() & (
+            (should_follow & against_lengths)
+            | (rows_sorted & evidence.doubts_choices())
+            | (unnumbered & evidence.against_choices())
+        )
         if wrong.any():
-            whose = "" if everyone else _whose(trials, behaviour, wrong)
+            whose = _whose(trials, behaviour, wrong) if group.any() else ""
             raise InputError(
                 f"{behaviour.source} does not seem to be paired with its own trials{whose}: gaze "
                 "does not predict the choices, and the recorded trials' lengths do not follow the "
@@ -159,45 +164,22 @@ def _require_links(trials: pd.DataFrame, behaviour: Table, each: Evidence, by: s
 
 
 def _spread(trials: pd.DataFrame, column: str, group: Integers) -> Floats:
-    """The interquartile range within people."""
-    values = trials[column] - trials.groupby("person")[column].transform("median")
-    quartiles = values.groupby(group)
-    return np.nan_to_num((quartiles.quantile(0.75) - quartiles.quantile(0.25)).to_numpy())
+    """Within people, and among their longer times, since lost gaze shortens any trial."""
+    values = trials[column] - trials.groupby("person")[column].transform("quantile", 0.75)
+    return np.nan_to_num(values.groupby(group).quantile(0.95).to_numpy())
 
 
 def _overrun(trials: pd.DataFrame, group: Integers) -> Booleans:
-    """Whether several responses come after all gaze, though none would in another order."""
+    """Whether several slow responses come after all gaze, though few would in another order."""
 
     def judged(own: pd.DataFrame) -> bool:
         rt, end = own["rt"].to_numpy(), own["last_look"].to_numpy() + _STEADY
-        return bool((rt > end).sum() >= 3 and (np.sort(rt) <= np.sort(end)).all())
+        order, half = np.argsort(rt), len(rt) // 2
+        given, least = ((rt[order] > ends)[half:].sum() for ends in (end[order], np.sort(end)))
+        return bool(given >= max(3 * (1 + least), _STRAY * len(rt)))
 
     found = [judged(own.dropna(subset=["rt", "last_look"])) for _, own in trials.groupby(group)]
     return np.array(found)
-
-
-def _sorted_people(trials: pd.DataFrame, behaviour: Table, linked: Booleans) -> Booleans:
-    """Whose trials would have run in the order of their responses, or of some value or name."""
-    person = trials["person"].to_numpy()
-    columns = [trials["rt"], trials["choice"]]
-    for name in map(str, behaviour.cells):
-        if re.search("subject|trial|block|run|session", name):
-            continue
-        numbers, is_text = behaviour.parse(name)
-        if is_text.any():
-            numbers = pd.factorize(texts(behaviour, name), sort=True)[0].astype(float)
-        values = pd.Series(numbers[trials.index])
-        # Two values may be the halves of a study, and those that all differ may be a clock.
-        if 2 < values.groupby(person).nunique().median() < 0.9 * np.median(np.bincount(person)):
-            columns.append(values)
-    found = np.zeros(len(linked), bool)
-    for values in columns:
-        step = values.groupby(person).diff().to_numpy()
-        one_way = (np.bincount(person, step > 0) > 0) != (np.bincount(person, step < 0) > 0)
-        by_design = linked.mean() >= _MANY and one_way[linked].mean() > 0.5
-        if not by_design:
-            found |= one_way
-    return found
 
 
 def _whose(trials: pd.DataFrame, behaviour: Table, people: Booleans) -> str:
