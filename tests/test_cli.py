@@ -154,19 +154,20 @@ def test_options_may_be_named_by_signed_codes(study, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a child process cannot be sent Ctrl-C there")
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129)])
 def test_a_signal_ends_a_command_and_leaves_only_whole_files(stop, status, tmp_path):
     as_data(random_cases(60, 2, seed=1), people=3).to_table().to_csv(tmp_path / "a.csv")
     command = "recover a.csv --params d=0.0002,sigma=0.02,theta=0.3 --repeats 2000 --out out"
     program = (  # a shell's background job starts with Ctrl-C ignored
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL)\n"
         "from gazedrift.__main__ import run; run()"
     )
     arguments = [sys.executable, "-c", program, *command.split()]
     with subprocess.Popen(arguments, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and len(list(tmp_path.glob("out/checkpoint/*.zip"))) < 3:
             time.sleep(0.05)
-        process.send_signal(stop)
+        process.send_signal(signal.Signals[stop])
         errors = process.communicate(timeout=60)[1]
     assert process.returncode == status
     assert errors.endswith("Stopped. Any file that was written is complete.\n")

@@ -75,11 +75,13 @@ def test_a_users_file_in_place_of_the_record_or_a_subfolder_stays(name, tmp_path
     assert contents(tmp_path, hidden=True) == {name: b"mine"}
 
 
-def test_a_record_has_no_say_outside_its_folder(tmp_path):
+@pytest.mark.parametrize("name", ["../a.csv", "tables/../../a.csv", "{}/a.csv"])
+def test_a_record_has_no_say_outside_its_folder(name, tmp_path):
     write_run(folder := tmp_path / "results", {"a.csv": b"same"})
     (tmp_path / "a.csv").write_text("same")
     record = json.loads((folder / RECORD).read_text())
-    record["written_by_gazedrift"]["../a.csv"] = record["written_by_gazedrift"]["a.csv"]
+    record["written_by_gazedrift"][name.format(tmp_path)] = record["written_by_gazedrift"]["a.csv"]
+    (folder / "tables").mkdir()
     (folder / RECORD).write_text(json.dumps(record))
     write_run(folder, NEW)
     assert (tmp_path / "a.csv").exists()

@@ -21,8 +21,9 @@ def run() -> None:
     sys.setswitchinterval(5e-4)  # a kernel that ends must not wait long for a thread that draws
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
-    if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:  # as a cluster sends when time is up
-        signal.signal(signal.SIGTERM, _interrupt)
+    for number in signal.Signals:  # as a cluster sends when time is up, and a terminal that closes
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, _interrupt)
     try:
         from gazedrift.cli import main
 

@@ -7,10 +7,11 @@ not in it, or has been edited since, is the user's.
 import hashlib
 import json
 import os
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gazedrift.errors import InputError, listed
@@ -19,6 +20,7 @@ RECORD = ".gazedrift-files.json"
 KEPT = ".gazedrift-kept"  # the folder for work that is no part of the run, but is too dear to lose
 SUMMARY = "summary.txt"
 SAVED_SUFFIX = ".gazedrift"
+_OUTSIDE = re.compile(r"^[/\\]|^[A-Za-z]:|(?:^|[/\\])\.\.(?:[/\\]|$)")
 _SIGNATURE = b'contents.json{"format": "gazedrift"'  # after the 30 bytes of a zip's first header
 
 # A file is part of a run, or was written singly: as a figure or table, as a study's data, or as a
@@ -121,15 +123,12 @@ def read_record(folder: Path) -> dict[str, Entry]:
         return {}
     try:
         listing = json.loads(path.read_bytes())["written_by_gazedrift"]
-        record = {name: Entry(*entry[:2]) for name, entry in listing.items()}
+        # A folder may come from someone else, and its record has no say beyond it.
+        return {x: Entry(*entry[:2]) for x, entry in listing.items() if not _OUTSIDE.search(x)}
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
             f"{path} cannot be read as gazedrift's record of the files that it wrote. {_ELSEWHERE}"
         ) from error
-    # A folder may come from someone else, and its record has no say beyond it.
-    return {
-        x: record[x] for x in record if not PurePath(x).anchor and ".." not in PurePath(x).parts
-    }
 
 
 def write_record(path: Path, record: Mapping[str, Entry]) -> None:

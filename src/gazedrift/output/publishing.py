@@ -36,7 +36,9 @@ def publish(staging: Path, claim: Claim) -> None:
             (new / names[0]).replace(folder / names[0])
             return
         earlier = read_record(folder)
-        record = {x: earlier[x] for x in earlier.keys() - displaced if os.path.lexists(folder / x)}
+        record = {name: earlier[name] for name in earlier.keys() - displaced}
+        if claim.role == "run":  # and not for each of the thousand files that a loop writes singly
+            record = {name: x for name, x in record.items() if os.path.lexists(folder / name)}
         record |= {name: Entry(digest(new / name), claim.role) for name in names}
         superseded = [x for x in displaced if x not in names and earlier[x].role == "run"]
         # A fit may have taken hours, so only another fit takes its place for good.

@@ -21,9 +21,7 @@ from gazedrift.output.ownership import is_saved_result
 
 Folder = str | os.PathLike[str]
 _RECORD = "checkpoint.zip"
-_ELSEWHERE = (
-    f"Name another checkpoint folder, or delete its {_RECORD} and piece-*.zip to start afresh."
-)
+_ELSEWHERE = f"Name another folder, or delete its {_RECORD} and piece-*.zip to start afresh."
 
 
 class Pieces(NamedTuple):
