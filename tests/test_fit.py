@@ -117,7 +117,7 @@ def test_equal_values_leave_d_and_theta_undetermined(value):
 
 def test_reversed_coding_is_called_out(pairs):
     fit = gd.fit(MODEL, as_data([case._replace(choice=1 - case.choice) for case in pairs]))
-    assert "Choices do not favour higher values" in fit.verdict
+    assert "The coding of choice looks reversed" in fit.verdict
 
 
 def test_centred_values_are_called_out(pairs):

@@ -80,6 +80,7 @@ def test_a_fit_keeps_the_time_of_its_lapses(tmp_path):
     [
         ({"d": 1, "sigma": 1, "theta": 1, "s": 0.8}, {"d": 1000, "sigma": 1000**0.5}),
         ({"d": 1, "sigma": 1, "alpha": 0.4, "v": 0.7}, {"d": 1000, "sigma": 1000**0.5}),
+        ({"d": 1, "sigma": 1, "power": 0.8}, {"d": 1000, "sigma": 1000**0.5}),
         ({"d": 1, "v": 0.7}, {"d": 1000}),
         ({"w": 0.5, "v": 0.7}, {}),
         ({"v": 1, "s": 1, "gamma": 0.3}, {"v": 1000, "s": 1000**0.5}),
@@ -92,10 +93,13 @@ def test_units_belong_to_the_models_parameter(params, expected):
 
 def test_a_name_that_does_not_tell_its_unit_needs_the_model():
     own = gd.ADDM(value=gd.rule(lambda value, v, rho: v * value**rho, v=(1, 0, 2), rho=(1, 0, 2)))
-    for params in ({"v": 0.7}, {"d": 0, "sigma": 0, "rho": 0.8}):
+    for params in ({"v": 0.7}, {"d": 0, "rho": 0.8}):
         with pytest.raises(gd.InputError, match="model="):
             gd.convert_units(params, target="s")
         assert gd.convert_units(params, target="s", model=own) == params
+    for params in ({"s": 0.8}, {"d": 1, "sigma": 1, "colapse": 1}):
+        with pytest.raises(gd.InputError, match="model="):
+            gd.convert_units(params, target="s")
     assert gd.convert_units({"v": 0.7}, target="s", model=gd.GLAM()) == {"v": 700}
 
 
@@ -190,6 +194,13 @@ def test_what_check_knows_leads_a_fit_and_its_report(framed, tmp_path, undrawn, 
 @pytest.mark.parametrize("how", [{"by": "frame"}, {"formulas": "theta ~ frame"}])
 def test_a_reversal_in_one_condition_is_found(framed, how):
     assert "With frame = fewest" in gd.fit(gd.ADDM(), framed, **how).verdict.splitlines()[0]
+
+
+def test_conditions_that_cancel_and_a_rule_that_keeps_the_order_are_called_out(framed):
+    assert "less is better in some" in gd.fit(gd.ADDM(), framed).verdict.splitlines()[0]
+    curved = gd.ADDM(value=gd.rule(lambda value, power: value**power, power=(1, 0.2, 2)))
+    verdict = gd.fit(curved, framed.select("frame == 'fewest'")).verdict
+    assert "less is better" in verdict.splitlines()[0]
 
 
 def test_a_rule_that_turns_values_round_and_losses_raise_no_alarm(framed):

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from independent_studies import gaze_conditions, gaze_groups, learning_groups
+from scipy import stats
 
 import gazedrift as gd
 from gazedrift.figures.estimates import companions
@@ -141,3 +142,21 @@ def test_a_bootstrap_of_few_people_is_as_wide_as_their_t_interval():
     fit = gd.fit(gd.ADDM(), gaze_groups(1, people=5, trials=100, spread=2), fix={"lapse": 0.02})
     found, own = (x.set_index("parameter").loc["theta"] for x in (fit.bootstrap(100, 1), fit.table))
     assert found["high"] - found["low"] == pytest.approx(own["high"] - own["low"], rel=0.25)
+
+
+def test_each_parameter_keeps_its_own_form_of_a_column():
+    given = ["theta ~ age", "d ~ scale(age)"]
+    assert texts(given) == [*given, "sigma ~ age"]
+
+
+def test_people_vary_in_the_parameter_by_which_a_hierarchy_compares_them():
+    prior = gd.sample(gd.ADDM(), study(), formulas="theta ~ group", prior_only=True, draws=10)
+    assert "theta ~ group + (1 | subject)" in prior.formulas
+
+
+def test_a_prior_holds_for_the_value_at_the_covariates_mean():
+    priors = {"d": stats.norm(1.5e-4, 5e-7), "lapse": stats.beta(2, 50)}
+    fit = gd.fit(gd.ADDM(), study(), formulas="theta ~ age", priors=priors)
+    assert fit.converged
+    assert np.exp(np.log(fit.params["d"]).mean()) == pytest.approx(1.5e-4, rel=0.03)
+    assert fit.contrasts.set_index("parameter")["p"]["d"] < 0.01

@@ -1,6 +1,7 @@
 """Converts parameters between the time units that different tools use."""
 
 from collections.abc import Collection, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -59,11 +60,15 @@ def _powers_by_names(names: Collection[str]) -> Mapping[str, float]:
     families = [addm, _powers(GLAM())]
     families += [_powers(kind(per_stage=x)) for kind in (Hybrid, HybridADDM) for x in (False, True)]
     known = {name: 0.0 for family in families for name in family}
-    if strange := [name for name in names if name not in known]:
-        raise InputError(f"{unknown_name('parameter', strange[0], known)} {_GIVE_MODEL}")
     fitting = [family for family in families if family.keys() >= set(names)]
-    if not fitting and "d" in names and {"sigma", "sigma_option"} & set(names):
-        return known | addm  # what else an aDDM has belongs to its rules
+    is_addm = "d" in names and bool({"sigma", "sigma_option"} & set(names))
+    for name in (name for name in names if name not in known):
+        if not is_addm or get_close_matches(str(name).lower(), addm, cutoff=0.75):  # misspelt?
+            raise InputError(f"{unknown_name('parameter', name, known)} {_GIVE_MODEL}")
+    if is_addm:
+        return dict.fromkeys(names, 0.0) | addm  # what else it has belongs to rules or to learning
+    if len(set(names) & {"v", "s", "gamma", "tau"}) == 1:  # too little to tell GLAM from a rule
+        fitting.append(dict.fromkeys(names, 0.0) | addm)
     differing = [name for name in names if len({family[name] for family in fitting}) != 1]
     if differing:
         raise InputError(f"The unit of {listed(differing)} depends on the model. {_GIVE_MODEL}")

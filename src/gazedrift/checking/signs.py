@@ -17,6 +17,7 @@ from gazedrift.errors import counted, listed
 _FEWEST_TIMED = 5  # trials by which to judge a person's times
 _FEWEST_TESTED = 30  # with fewer, a fair chooser often fails the test against chance
 _USUAL_MS = {"response time": (200, 60_000), "fixation": (50, 10_000)}  # for a person's median
+_NO_LEAD = 0.04  # over chance, on average, up to which the whole study is at chance
 _MANY_LOST, _LITTLE_TRACKED = 0.25, 0.3
 
 _CHOICE = "Check choice_codes against the task's script."
@@ -52,7 +53,9 @@ class Sign(NamedTuple):
     @property
     def grave(self) -> bool:
         """Whether no estimate from such data can be taken at its face value."""
-        return self.kind.startswith("reversed") or (self.kind == "units" and not self.people)
+        return self.kind.startswith("reversed") or (
+            self.kind in ("units", "chance") and not self.people
+        )
 
 
 def signs(data: Data, people: pd.DataFrame) -> list[Sign]:
@@ -72,9 +75,12 @@ def signs(data: Data, people: pd.DataFrame) -> list[Sign]:
     if at_chance and len(at_chance[0].people) > max(len(people) / 2, 3):
         message = (
             "The values do not predict most people's choices. Are they what makes an option "
-            "better? If they are angles or codes, say, compute the values in the mapping."
+            "better? If they are angles or codes, say, compute the values in the mapping. If "
+            "less is better in some conditions, turn those values round."
         )
-        mixed_up, at_chance = [Sign("chance", message, at_chance[0].people), *mixed_up], []
+        lead = (people["best_chosen"] - people["chance"]).mean()
+        whose = at_chance[0].people if abs(lead) > _NO_LEAD else ()
+        mixed_up, at_chance = [Sign("chance", message, whose), *mixed_up], []
     return [
         *mixed_up,
         *_units(data, people),

@@ -33,9 +33,8 @@ from gazedrift.inference.workers import meanwhile
 from gazedrift.kernels.gaze_tables import GazeTables
 from gazedrift.models.account import Account
 from gazedrift.models.addm import ADDM
-from gazedrift.models.fitted_values import revaluing
+from gazedrift.models.fitted_values import has_own_values, revaluing
 from gazedrift.models.glam import GLAM
-from gazedrift.models.protocol import Valuing
 from gazedrift.models.simulation import chosen_seed, require_repeats, simulate_in_chunks
 
 _FEW_OPTIONS = 5
@@ -162,7 +161,7 @@ def _with_model(
     progress(3, 4)
 
     remarks = given.remarks + _as_read(data) + [_SHARES_ONLY] * (not ordered)
-    if isinstance(model, Valuing) and model.has_own_values:
+    if has_own_values(model):
         remarks.append(_FITTED_VALUES)
     summary = tables["descriptives"]
     if len(data.options) > _FEW_OPTIONS:  # the figures and the file have the looks at each position

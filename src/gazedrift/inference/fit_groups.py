@@ -28,7 +28,7 @@ def designs_of(fit: Fit) -> dict[str, Design]:
 
 def objective_of(fit: Fit) -> Climbable:
     likelihood = fit.model.likelihood(fit.data)
-    return with_formulas(likelihood, designs_of(fit), fit.data.trials, list(fit.priors))
+    return with_formulas(likelihood, designs_of(fit), fit.data.trials)
 
 
 def parameter_counts(fit: Fit) -> Integers:

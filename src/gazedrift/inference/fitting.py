@@ -32,6 +32,7 @@ from gazedrift.inference.result import Fit, excluded_from
 from gazedrift.inference.saving.sharing import explaining_dropped_columns
 from gazedrift.inference.surface import Climbable, Group, Surface
 from gazedrift.inference.workers import Progress, run_pieces
+from gazedrift.models.fitted_values import has_own_values
 from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import (
     Batched,
@@ -111,17 +112,16 @@ def fit(
         complete = completed()
         designs = _designs(complete, data, columns)
     conditions = [name for name in (*columns, *factors_of(designs.values())) if name != "subject"]
-    grave, others = cautions(model, data, fixed, conditions, counted, check)
+    cautioned = partial(cautions, model, data, fixed, conditions, counted, check)
+    grave, others = cautioned()
     labels = data.trials[columns].iloc[[rows[0] for rows in groups]].reset_index(drop=True)
 
     def estimated(complete: Mapping[str, Formula], designs: Mapping[str, Design]) -> Fit:
-        objective = with_formulas(likelihood, designs, data.trials, list(priors))
+        objective = with_formulas(likelihood, designs, data.trials)
         fitted = _fit_groups(objective, data, groups, fixed, priors, int(starts), client, progress)
         lines = _findings([each.estimate for each in fitted], labels)
         if shared_terms.compare_people(complete.values(), data.trials):  # so not by subject next
             lines = [line for line in lines if line != verdict.POOLED]
-        if grave:  # which explains an estimate at a limit better than its own advice would
-            lines = [*grave, lines[0]]
         found: dict[str, Any] = tables(fitted, labels, designs, bool(priors))
         return Fit(
             model=model,
@@ -134,7 +134,7 @@ def fit(
             starts=int(starts),
             counted=counted,
             excluded=excluded_from(data, unusable),
-            verdict="\n".join([*lines, *shared_terms.explanation(formulas, complete), *others]),
+            verdict="\n".join(lines),
             **found,
         )
 
@@ -143,7 +143,13 @@ def fit(
     if lacking and any_matter(result, lacking):
         complete = completed(taking_all=lacking)
         result = estimated(complete, _designs(complete, data, columns))
-    return _with_monte_carlo_error(result, likelihood, groups)
+    if has_own_values(model):
+        grave, others = cautioned(result.params)
+    lines = result.verdict.splitlines()
+    if grave:  # which explains an estimate at a limit better than its own advice would
+        lines = [*grave, lines[0]]
+    lines += [*shared_terms.explanation(formulas, complete), *others]
+    return _with_monte_carlo_error(replace(result, verdict="\n".join(lines)), likelihood, groups)
 
 
 def _fit_groups(

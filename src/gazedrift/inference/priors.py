@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gazedrift.arrays import Floats
 from gazedrift.errors import InputError, listed
+from gazedrift.models.links import Link
 from gazedrift.models.protocol import Checked, Likelihood, Search
 
 Priors = Mapping[str, Any]
@@ -36,14 +37,34 @@ def applicable(priors: Priors | None, likelihood: Likelihood, fixed: Checked) ->
     return {name: prior for name, prior in priors.items() if name in free}
 
 
-def prior_of(name: str, priors: Priors) -> Any:
-    """A parameter's prior holds in each of its conditions, which are named as in theta[easy]."""
-    return priors.get(name.partition("[")[0])
+class _OnLink(NamedTuple):
+    """A prior on a natural value, as a function of the linked one."""
+
+    prior: Any
+    link: Link
+
+    def logpdf(self, linked: Any) -> Floats:
+        return np.asarray(self.prior.logpdf(self.link.natural(np.asarray(linked))))
+
+    def support(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return self.link.of(np.clip(self.prior.support(), *self.link.ends))
+
+
+def prior_of(search: Search, priors: Priors) -> Any:
+    """A parameter's prior holds in each of its conditions, which are named as in theta[easy].
+
+    With any other formula, it holds for the value at the means of the formula's columns.
+    """
+    prior = priors.get(search.name.partition("[")[0])
+    if prior is None or search.coefficient == "effect":
+        return None
+    return _OnLink(prior, search.link) if search.coefficient else prior
 
 
 def within_support(search: Search, priors: Priors) -> Search:
     """Stop just short of where the prior ends, since its density there may be 0 or infinite."""
-    if not (prior := prior_of(search.name, priors)):
+    if not (prior := prior_of(search, priors)):
         return search
     first, last = prior.support()
     margin = _MARGIN * search.scale

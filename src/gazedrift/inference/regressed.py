@@ -1,6 +1,6 @@
 """Maximum likelihood with formulas: each such parameter gives way to its coefficients."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -10,12 +10,12 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from gazedrift.arrays import Floats, Integers, boundaries, members
-from gazedrift.errors import InputError
 from gazedrift.inference import linear
 from gazedrift.inference.conditions import conditions
 from gazedrift.inference.estimation import COLUMNS, ESTIMATED, LEVEL, UNDETERMINED, Estimate
 from gazedrift.inference.formulas import Design, independent_columns, standardising
 from gazedrift.inference.linear import Basis
+from gazedrift.inference.shared_terms import compare_people
 from gazedrift.inference.surface import Climbable
 from gazedrift.models.links import Link
 from gazedrift.models.parameters import at_rows
@@ -47,17 +47,13 @@ class Regressed:
         inner: Likelihood,
         designs: Mapping[str, Design],
         trials: pd.DataFrame,
-        with_priors: Collection[str],
     ) -> None:
         self._inner, self._designs, self._trials = inner, designs, trials
-        self._with_priors = with_priors
         self.starts, self.jump = inner.starts, inner.jump
         self._own: dict[str, _Coefficients] = {}
 
     def take(self, rows: Integers) -> Self:
-        return type(self)(
-            self._inner.take(rows), self._designs, self._trials.iloc[rows], self._with_priors
-        )
+        return type(self)(self._inner.take(rows), self._designs, self._trials.iloc[rows])
 
     def searches(self, fixed: Checked) -> list[Search]:
         found = []
@@ -87,7 +83,8 @@ class Regressed:
         names = [search.name for search in estimate.searches]
         for name, own in self._own.items():
             at = [names.index(search.name) for search in own.searches]
-            summary, link = _Summary(estimate, at), own.basis.link
+            between = compare_people([self._designs[name].formula], self._trials)
+            summary, link = _Summary(estimate, at, between), own.basis.link
             where = conditions(self._designs[name], self._trials)
             rows = where.x @ own.to_terms
             natural = link.natural(rows @ summary.values)
@@ -119,12 +116,6 @@ class Regressed:
             names = [cell_name(search.name, cell) for cell in cells.cells.to_numpy()]
             searches = [replace(search, name=name) for name in names]
             return _Coefficients(Basis((x @ to_terms).round(), Link()), to_terms, searches)
-        if search.name in self._with_priors:
-            raise InputError(
-                f"A fit's prior on {search.name} needs a formula that gives each condition its "
-                f"own value, unlike {design.formula.text!r}. Use sample, leave out the prior, "
-                f"or write '{search.name} ~ 1'."
-            )
         to_terms = standardising(x)
         centre, reach = float(link.of(link.typical)), _WIDEST * link.sd
         with np.errstate(divide="ignore"):
@@ -143,6 +134,7 @@ class Regressed:
                 low=centre - reach,
                 high=centre + reach,
                 spread=tuple(spread),
+                coefficient="intercept",
             ),
             *(
                 replace(
@@ -152,6 +144,7 @@ class Regressed:
                     low=-reach,
                     high=reach,
                     spread=(0.0, 0.0),
+                    coefficient="effect",
                 )
                 for i in kept[1:]
             ),
@@ -211,7 +204,6 @@ def with_formulas(
     likelihood: Likelihood,
     designs: Mapping[str, Design],
     trials: pd.DataFrame,
-    with_priors: Collection[str],
 ) -> Climbable:
     if not designs:
         return likelihood
@@ -219,13 +211,14 @@ def with_formulas(
     batched = isinstance(likelihood, Batched) and bool(
         (trials.groupby("subject", observed=True)[variables].nunique() == 1).all(axis=None)
     )
-    return (_RegressedByPerson if batched else Regressed)(likelihood, designs, trials, with_priors)
+    return (_RegressedByPerson if batched else Regressed)(likelihood, designs, trials)
 
 
 class _Summary:
     """Combinations of some of an estimate's coefficients, by the delta method."""
 
-    def __init__(self, estimate: Estimate, at: list[int]) -> None:
+    def __init__(self, estimate: Estimate, at: list[int], between_people: bool) -> None:
+        self._between_people = between_people
         self._estimate, self._at, self.values = estimate, at, estimate.numbers[at, 0]
 
     def level(self, weights: Floats, link: Link) -> Row:
@@ -242,7 +235,9 @@ class _Summary:
         return dict(zip(COLUMNS[1:], found, strict=True))
 
     def test(self, value: float, gradient: Floats) -> Row:
-        se, _, df = self._errors(gradient)
+        se, independent, df = self._errors(gradient)
+        if self._between_people and se < independent:  # only by chance, and then too low
+            se = independent
         half = stdtrit(df, (1 + LEVEL) / 2) * se
         p = 2 * stdtr(df, -abs(value) / se) if se > 0 else np.nan
         return {"estimate": value, "se": se, "low": value - half, "high": value + half, "p": p}

@@ -23,6 +23,7 @@ from gazedrift.inference.formulas import (
 )
 from gazedrift.models.protocol import Search
 
+Terms = dict[frozenset[str], str]  # each as text, by the set of what it multiplies
 _MOSTLY = 0.5  # the intraclass correlation from which a column compares people
 
 
@@ -50,22 +51,26 @@ def completed(
     between = _between_people(given.values(), trials) if pooled else {}
     if not (between or taking_all):
         return given
-    every = {key: text for formula in given.values() for key, text in _terms(formula).items()}
+    every = _together(map(_terms, given.values()))
     found = {}
     for name in dict.fromkeys([*given, *free]):
         shared = every if name in taking_all else between
         if name not in given and not shared:
             continue
+        random = ["(1 | subject)"] if name in varying else []
         if name not in given:
-            random = ["(1 | subject)"] if name in varying else []
             found[name] = Formula.parse(f"{name} ~ {' + '.join([*shared.values(), *random])}")
             continue
         own = _terms(given[name])
-        lacking = [key for key in shared if own and key not in own]
+        # `age` is not added to `scale(age)`: each parameter keeps its own form of a column.
+        has = {_columns(key) for key in own}
+        lacking = [key for key in shared if own and _columns(key) not in has]
         # In front, so that "- age" takes a term out again; and interactions after their parts
         front = [own.get(key, shared[key]) for key in shared if any(key <= x for x in lacking)]
-        text = f"{name} ~ {' + '.join([*front, given[name].text.partition('~')[2].strip()])}"
-        found[name] = Formula.parse(text) if lacking else given[name]
+        # A hierarchy whose people do not vary would test them as if trials were independent.
+        unvarying = own and between and given[name].random is None
+        parts = [*front, given[name].text.partition("~")[2].strip(), *(random if unvarying else ())]
+        found[name] = Formula.parse(f"{name} ~ {' + '.join(parts)}") if parts[1:] else given[name]
     return found
 
 
@@ -75,7 +80,7 @@ def open_to_terms(
     """The parameters that lack a term which varies within people: but no lapse, nor `d ~ 1`."""
     if isinstance(formulas, AsWritten) or not complete:
         return []
-    own = {name: _terms(formula).keys() for name, formula in complete.items()}
+    own = {name: set(map(_columns, _terms(formula))) for name, formula in complete.items()}
     every = {key for keys in own.values() for key in keys}
     lacking = [name for name, keys in own.items() if keys and every - keys]
     lacking += [each.name for each in searches if each.name not in own and every]
@@ -85,7 +90,9 @@ def open_to_terms(
 def explanation(formulas: Formulas, complete: Mapping[str, Formula]) -> list[str]:
     """For the verdict, if any term was added."""
     given = {formulas.strip()} if isinstance(formulas, str) else set(map(str.strip, formulas or ()))
-    if not (added := [name for name, formula in complete.items() if formula.text not in given]):
+    written = {text.partition("~")[0].strip() for text in given}
+    added = [name for name, formula in complete.items() if formula.text not in given]
+    if not (added := sorted(added, key=written.__contains__)):
         return []
     return [
         f"The formulas' terms were given to {listed(added)} too, since they compare people or "
@@ -125,21 +132,34 @@ def within_people(formulas: Iterable[str], trials: pd.DataFrame) -> AsWritten:
     return AsWritten(found)
 
 
-def _between_people(formulas: Iterable[Formula], trials: pd.DataFrame) -> dict[frozenset[str], str]:
+def _between_people(formulas: Iterable[Formula], trials: pd.DataFrame) -> Terms:
     """Each term that compares people, with the lower-order terms within it."""
-    shared: dict[frozenset[str], str] = {}
+    shared = []
     for formula in formulas:
         if not (between := _columns_between(formula, trials)):
             continue
         Design(formula, trials)  # which names any fault in it
         terms = _terms(formula)
         comparing = [key for key, text in terms.items() if set(variables_of(text)) & between]
-        shared |= {key: text for key, text in terms.items() if any(key <= x for x in comparing)}
-    return shared
+        shared.append({key: x for key, x in terms.items() if any(key <= y for y in comparing)})
+    return _together(shared)
 
 
-def _terms(formula: Formula) -> dict[frozenset[str], str]:
-    """The fixed terms but the intercept, each as text, by the set of what it multiplies."""
+def _together(formulas: Iterable[Terms]) -> Terms:
+    """Their terms, in the form that each set of columns has in the first that uses it."""
+    found: Terms = {}
+    for terms in formulas:
+        known = set(map(_columns, found))
+        found |= {key: text for key, text in terms.items() if _columns(key) not in known}
+    return found
+
+
+def _columns(term: frozenset[str]) -> frozenset[str]:
+    return frozenset(variables_of(" ".join(term)))
+
+
+def _terms(formula: Formula) -> Terms:
+    """The fixed terms but the intercept."""
     import formulae
 
     if not (names := variables_of(formula.fixed)):

@@ -156,8 +156,8 @@ class Surface:
         scale = self.scale[group]
         values = position * scale
         height, gradient, outer = self._sums(group, values)
-        for i, name in enumerate(self.names):
-            if prior := prior_of(name, self._priors):
+        for i, search in enumerate(self.groups[0].searches):
+            if prior := prior_of(search, self._priors):
                 density, slope, bend = log_prior(prior, values[:, i], scale[:, i])
                 height += density
                 gradient[:, i] += slope

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,13 +12,17 @@ from gazedrift.models.parameters import at_rows
 from gazedrift.models.protocol import Params, Valuing
 
 
-def revaluing(model: object, data: Data, params: Params) -> Callable[[Data], Data]:
+def has_own_values(model: object) -> bool:
+    return isinstance(model, Valuing) and model.has_own_values
+
+
+def revaluing(model: Any, data: Data, params: Params) -> Callable[[Data], Data]:
     """A function that gives these trials, or any repeats of them, the values that were fitted.
 
     Where people have their own values, as with their own power of money, their scales can differ
     a hundredfold. Each person's are then multiplied to the median person's size.
     """
-    if not (isinstance(model, Valuing) and model.has_own_values):
+    if not has_own_values(model):
         return lambda unchanged: unchanged
     own = at_rows(params)
     values = model.values(data, own)

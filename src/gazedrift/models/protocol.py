@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,7 @@ class Search:
     rate: bool = False  # of rare events, whose error grows with it as a count's does
     link: Link = Link()  # noqa: RUF009
     personal: bool = True  # whether a hierarchical model lets it vary by person, unless told
+    coefficient: Literal["", "intercept", "effect"] = ""  # of a formula, on the link's scale
     spread: tuple[float, ...] = ()  # evenly spaced quantiles of further starting values
 
 

@@ -173,7 +173,7 @@ def _in_sample(
         if how is None or not extra:
             row = study.t_test(scores, pair, "Vuong")
             if how is not None:
-                row |= {"statistic": 0.0, "p": 1.0, "note": "They are the same model."}
+                row |= {"statistic": 0.0, "p": 1.0, "note": _same(fits[small], fits[large])}
         else:
             gains = logliks[large] - logliks[small]
             if ERROR in fits[large].groups:
@@ -187,6 +187,15 @@ def _in_sample(
             ).strip()
         tests.append(row)
     return table, scores, tests
+
+
+def _same(one: Fit, other: Fit) -> str:
+    if set(one.given_formulas or ()) == set(other.given_formulas or ()):
+        return "They are the same model."
+    return (
+        "They are the same model, since parameters share their formulas' terms. Its contrasts say "
+        "which parameter differs. To hold one equal, write a formula such as 'd ~ 1'."
+    )
 
 
 def _tested_together(small: Fit, large: Fit) -> list[str]:

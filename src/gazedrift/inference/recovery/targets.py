@@ -59,7 +59,8 @@ def true_values(
                 continue
             parts = _by_formula(world.designs[name], world.links[name], trials.iloc[rows], own)
             for cell, contrast, value in parts:
-                truths[_target(labels | cell, name, contrast)] = value
+                if not (contrast and name in world.incidental):
+                    truths[_target(labels | cell, name, contrast)] = value
     return truths
 
 

@@ -63,6 +63,8 @@ class World:
         self.between = self._between(candidate.between)
         formulas = completed(candidate.formulas, self.free, self.fixed, self.pilot.trials)
         self.formulas = AsWritten(formula.text for formula in formulas.values())
+        # Nobody asked for the contrasts of a lapse that only shares another parameter's terms.
+        self.incidental = {"lapse"} if len(formulas) > 1 else set()
         designs = {name: Design(formula, self.pilot.trials) for name, formula in formulas.items()}
         self.designs = {name: each for name, each in designs.items() if each.variables}
         self.person = pd.factorize(self.pilot.trials["subject"])[0]
