@@ -211,3 +211,48 @@ def test_people_in_one_file_equal_people_in_files_of_their_own(table, tmp_path, 
 def test_a_layout_orders_its_options_whatever_the_order_of_columns(own, options):
     data = gd.read(pd.DataFrame([own | {"subject": 1, "trial": 1, "rt": 900, "choice": 1}]))
     assert (data.options, data.arrays.values.tolist()) == (options, [[3, 1]])
+
+
+@pytest.mark.parametrize("columns", [["rt", "duration", "onset"], ["rt"], ["duration"], ["onset"]])
+@pytest.mark.parametrize(("unit", "factor"), [("s", 1000), ("ms", 0.001)])
+@pytest.mark.parametrize("stated", [False, True])
+def test_a_person_in_another_unit_is_noticed(table, columns, unit, factor, stated):
+    table = table.copy()
+    table[["rt", "duration", "onset"]] /= 1000 if unit == "s" else 1
+    table.loc[table["subject"] == 2, columns] *= factor
+    with pytest.raises(gd.InputError, match=r"in one( unit|\.)"):
+        gd.read(table, time_unit=unit if stated else None)
+
+
+@pytest.mark.parametrize(("usual", "odd"), [(1, 1000), (1000, 1)])
+def test_a_session_in_another_unit_is_noticed(table, usual, odd):
+    unit = np.where((table["subject"] == 2) & (table["trial"] > 20), odd, usual)
+    with pytest.raises(gd.InputError, match="several of this person's trials"):
+        gd.read(table.assign(**table[["rt", "duration", "onset"]].div(unit, axis=0)))
+
+
+def test_someone_who_holds_a_key_down_is_in_no_other_unit(table):
+    held = table.drop_duplicates("trial").assign(subject=9, rt=2, duration=2, onset=0)
+    assert 9 in set(gd.read(pd.concat([table, held]), time_unit="ms").trials["subject"])
+
+
+@pytest.mark.parametrize("name", ["gaze_offset", "gaze_code", "begin", "dwell_n"])
+def test_a_column_that_is_only_named_like_an_order_is_let_be(table, name):
+    table, rng = table.drop(columns="onset"), np.random.default_rng(0)
+    values = {
+        "gaze_offset": rng.random(len(table)),
+        "gaze_code": table["gaze"].map({"left": 1, "right": 2}),
+        "begin": 1 - table.duplicated(["subject", "trial"]),
+        "dwell_n": rng.integers(1, 4, len(table)),
+    }
+    found = gd.read(table.assign(**{name: values[name]})).fixations
+    assert found["duration"].equals(gd.read(table).fixations["duration"])
+
+
+def test_practice_in_a_block_that_only_the_behaviour_names_is_left_out_by_keep(table):
+    looks = table[["subject", "trial", "gaze", "duration", "onset"]]
+    trials = table.drop(columns=["gaze", "duration", "onset"]).drop_duplicates()
+    practice = trials.query("trial < 4").assign(Block=1, Running="Practice", value_left=99)
+    both = pd.concat([practice, trials.assign(Block=2, Running="Main")])
+    data = gd.read(looks, mapping={"trials": both, "keep": "Running == 'Main'"})
+    assert data.trials["value_left"].tolist() == gd.read(table).trials["value_left"].tolist()

@@ -300,3 +300,59 @@ def test_notes_name_files_without_their_folders(tmp_path):
     notes = two_step.read(tmp_path / "task.csv").notes
     assert notes[0].startswith("task.csv: rt read as seconds")
     assert tmp_path.name not in " ".join(notes)
+
+
+def guessers(people, trials, seed, stay=0.5):
+    """Simulated people who learn nothing, and repeat their choices with the chance `stay`."""
+    rng, shape = np.random.default_rng(seed), (people, trials)
+    first, second = (np.cumsum(rng.random(shape) > stay, axis=1).ravel() % 2 for _ in range(2))
+    common = (rng.random(len(first)) < 0.7) * 1
+    subject, trial = np.indices(shape).reshape(2, -1) + 1
+    state, reward = np.where(common, first, 1 - first), rng.integers(0, 2, len(first))
+    own = {"choice1": first + 1, "state": state + 1, "choice2": second + 1, "reward": reward}
+    return pd.DataFrame({"subject": subject, "trial": trial, **own, "common": common})
+
+
+def test_someone_who_repeats_both_choices_does_not_upset_the_pairing_of_four_symbols():
+    table = guessers(4, 200, seed=0, stay=0.99)
+    four = table.assign(choice2=table["choice2"] + 2 * table["state"] - 2)
+    steps = two_step.read(four.drop(columns=["state", "common"]))
+    assert list(steps.trials["state"]) == list(table["state"])
+
+
+@pytest.mark.parametrize("people", [20, 300])
+def test_a_run_of_rare_transitions_is_not_taken_for_counterbalancing(people):
+    table = guessers(people, 20, seed=1)
+    table.loc[:19, "common"] = (np.arange(20) % 3 == 0) * 1  # 7 of 20, as befalls 1 in 800
+    table["state"] = table["choice1"].where(table["common"] == 1, 3 - table["choice1"])
+    assert list(two_step.read(table.drop(columns="common")).trials["common"]) == list(
+        table["common"]
+    )
+
+
+def test_covariates_are_let_be_though_the_choices_cannot_vouch_for_the_rows():
+    table, rng = guessers(3, 100, seed=2), np.random.default_rng(3)
+    late = pd.Timestamp("2024-05-01 23:55") + pd.to_timedelta(7 * table["trial"], "s")
+    covariates = {
+        "stimulus": np.concatenate([rng.permutation(100) for _ in range(3)]),
+        "stim2_onset": 1 + rng.random(300),
+        "update": rng.normal(size=300),
+        "onset_in_scan": 7 * (table["trial"] % 34) + rng.random(300) + table["trial"] // 34 * 2,
+        "clock": late.dt.strftime("%H:%M:%S"),
+        "planets_swapped": rng.integers(0, 2, 300),
+        "transition": table["common"],
+    }
+    assert loglik(table.drop(columns=["trial", "state"]).assign(**covariates)) == plain(table)
+
+
+def test_rows_for_screens_of_instructions_are_left_out(tmp_path):
+    screens = pd.DataFrame({"subject": [1, None], "welcome.keys": "space"})
+    pd.concat([screens, CLEAN, screens]).to_csv(tmp_path / "raw.csv", index=False)
+    assert loglik(tmp_path / "raw.csv") == RIGHT
+    assert "raw.csv: left out 4 rows" in two_step.read(tmp_path / "raw.csv").notes[0]
+
+
+def test_a_trial_without_a_key_gets_advice_that_this_reader_takes():
+    table = CLEAN.assign(session=pd.Series(["a"] * 399))
+    with pytest.raises(gd.InputError, match=r"without a session.*--column session=\)"):
+        two_step.read(table)

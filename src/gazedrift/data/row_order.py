@@ -9,6 +9,8 @@ from gazedrift.data.table import ORDINAL, Table, column_key
 from gazedrift.errors import InputError
 
 _ENOUGH = 20  # neighbouring rows, to tell a sorted table from chance
+_SLIPS = 0.1  # the share of a counter's numbers that may repeat by mistake
+_SPREAD = 3  # between the quartiles of a ratio; unrelated numbers give about 5
 
 
 def in_order(table: Table, rows: pd.DataFrame, owner: Integers) -> Integers | slice:
@@ -48,15 +50,18 @@ def _shown_by_a_column(table: Table, rows: pd.DataFrame, owner: Integers) -> boo
     """Whether a column such as fixnum or start confirms the order. If it denies it, fail."""
     columns = {column_key(name): name for name in map(str, rows.select_dtypes("number"))}
     shown = False
-    for key in (
-        key for role in ("fix_num", "onset", "end") for key in named_like(role, [*columns])
-    ):
+    likely = (
+        (role, key) for role in ("fix_num", "onset", "end") for key in named_like(role, [*columns])
+    )
+    for role, key in likely:
         numbers = rows[columns[key]].to_numpy(float, na_value=np.nan)
         at = np.flatnonzero(~np.isnan(numbers))
-        # A number that repeats in its trial counts something else, such as each option's looks.
-        repeats = pd.MultiIndex.from_arrays([owner[at], numbers[at]]).duplicated()
-        at = at[~np.isin(owner[at], owner[at[repeats]])]
         within, step = np.diff(owner[at]) == 0, np.diff(numbers[at])
+        if (step[within] > 0).all():
+            shown |= bool(within.any())
+            continue
+        if not _could_order(role, rows.iloc[at], numbers[at], owner[at]):
+            continue
         if (falls := within & (step < 0)).any():
             table.fail(
                 int(at[falls.argmax() + 1]),
@@ -65,8 +70,29 @@ def _shown_by_a_column(table: Table, rows: pd.DataFrame, owner: Integers) -> boo
                 f'column orders them, give mapping={{"fix_num": "{columns[key]}"}} '
                 f'(--map "fix_num={columns[key]}"). If not, rename it.',
             )
-        shown |= bool(within.any() and not repeats.any())
     return shown
+
+
+def _could_order(role: str, rows: pd.DataFrame, numbers: Floats, owner: Integers) -> bool:
+    """Whether a column has the content of its name, and is no code, flag or error of gaze."""
+    order = np.lexsort((numbers, owner))
+    within, gap = np.diff(owner[order]) == 0, np.diff(numbers[order])
+    # A number that often repeats in its trial counts something else, such as each option's looks.
+    if np.mean(gap[within] == 0) > _SLIPS:
+        return False
+    if role == "fix_num":
+        # If each option has one number, that is the option's code.
+        return len(gap) < _ENOUGH or bool(
+            (pd.Series(numbers).groupby(rows["gaze"].array, observed=True).nunique() > 1).any()
+        )
+    # Times are as far apart as their fixations are long, give or take the blanks.
+    duration = rows["duration"].to_numpy()[order]
+    between = duration[:-1] if role == "onset" else duration[1:]
+    within &= between > 0
+    if within.sum() < _ENOUGH:
+        return True
+    low, high = np.quantile(gap[within] / between[within], [0.25, 0.75])
+    return bool(high < _SPREAD * low)
 
 
 def _require_unsorted(table: Table, gaze: Integers, owner: Integers) -> None:

@@ -42,7 +42,11 @@ def interpret(table: Table, time_unit: str | None) -> Study:
     def converted(column: str) -> Any:
         if column in ("choice", "gaze"):
             return _options(table, column, options)
-        return key_names(table, column) if column in keys else table.numbers(column)
+        return (
+            key_names(table, column, without_key(column))
+            if column in keys
+            else table.numbers(column)
+        )
 
     wanted = [*keys, "rt", "choice", *values, *times[1:], "gaze"]
     with ThreadPoolExecutor(_THREADS) as pool:  # Arrow and NumPy work without Python's lock
@@ -85,11 +89,11 @@ def interpret(table: Table, time_unit: str | None) -> Study:
     return study
 
 
-def key_names(table: Table, column: str) -> "Integers | pd.Categorical[str]":
+def key_names(table: Table, column: str, if_empty: str) -> "Integers | pd.Categorical[str]":
     """Whole numbers if all names are plain ones, and text otherwise."""
     codes, names = table.labels(column)
     nameless = [bool(re.fullmatch(r"|nan|n/a|#[a-z/0]+[!?]?", name.lower())) for name in names]
-    table.require(~np.array(nameless)[codes], column, without_key(column))
+    table.require(~np.array(nameless)[codes], column, if_empty)
     if all(re.fullmatch(r"|0|-?[1-9]\d{0,17}", name) for name in names):
         return np.array([int(name or 0) for name in names], np.int64)[codes]
     return pd.Categorical.from_codes(codes, pd.Index(names[:-1]))  # the last name is ""

@@ -222,6 +222,8 @@ class Table:
         texts = texts.str.replace("\N{MINUS SIGN}", "-")
         if texts.str.contains(r"\d[^\d.,]\d{3}").any():  # the next pattern is slow
             texts = texts.str.replace(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))", "", regex=True)
+        if not texts.str.contains(r"[.,]\d|\d[.,]").any():  # finding the mark reads every column
+            return texts
         mark = self._decimal_mark
         if mark is None:
             return texts.mask(texts.str.fullmatch(_EITHER), "?").str.replace(",", ".")

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Floats, Integers
+from gazedrift.arrays import INSTANT, Floats, Integers
 from gazedrift.data.runs import first_rows, numbered
 from gazedrift.data.shares import SHARES_ONLY
 from gazedrift.data.table import Table
@@ -16,6 +16,7 @@ _SHORTEST = {"rt": 30, "duration": 5, "onset": 30}  # no median in ms is lower
 _LONGEST_RT = 600_000
 _BRIEFEST_LOOK = 60  # ms; nobody's typical fixation is shorter
 _ENOUGH = 5  # trials to judge one person by
+_OTHER_UNIT = 250  # nobody's times are so many times someone else's
 
 
 def to_milliseconds(
@@ -41,8 +42,11 @@ def to_milliseconds(
         rows[column] = (rows[column] * 1000).round(9)
     if time_unit == "s" and _median(_telling(rows, "rt")) > _LONGEST_RT:
         raise InputError(f"{table.source}: in seconds, most trials would last over ten minutes.")
-    share = _gaze_over_rt(rows, owner)
-    _require_consistent(table, rows, owner, share, check_units=time_unit is None)
+    share, person = _gaze_over_rt(rows, owner), numbered(rows[["subject"]])
+    if time_unit is None:
+        _require_milliseconds(table, rows, owner, person)
+    require_one_unit(table, rows, owner, person)
+    _require_gaze_in_time(table, rows, owner, person, share)
 
     notes = []
     if seconds and time_unit is None:
@@ -100,34 +104,81 @@ def _gaze_over_rt(rows: pd.DataFrame, owner: Integers) -> Floats:
     return np.where(total > 0, total, np.nan)[owner] / np.where(rt > 0, rt, np.nan)
 
 
-def _require_consistent(
-    table: Table, rows: pd.DataFrame, owner: Integers, share: Floats, check_units: bool
+def require_one_unit(
+    table: Table,
+    rows: pd.DataFrame,
+    owner: Integers,
+    person: Integers,
+    kind: type[InputError] = InputError,
 ) -> None:
-    """Look at the table as a whole and at each person, whose file may have been made otherwise."""
-    person = numbered(rows[["subject"]])
-    trials = np.bincount(person[first_rows(owner)])
+    """A table may be put together from people's files, of which some were in another unit."""
+    for column in filter(rows.__contains__, _SHORTEST):
+        times = _telling(rows, column)
+        telling = times > INSTANT
+        if column == "onset":  # that of a first fixation may be anything from 0
+            telling[1:] &= np.diff(owner) == 0
+        if not telling.any():
+            continue
+        count = np.bincount(person[telling], minlength=person.max() + 1)
+        total = np.bincount(person[telling], np.log(times[telling]), len(count))
+        typical = pd.Series(total) / count
+        slower = (typical - typical.quantile(interpolation="lower")).to_numpy()
+        if not (odd := np.abs(slower) > np.log(_OTHER_UNIT)).any():
+            continue
+        # Seconds have fractions. Someone who holds a key down may well take a few whole ms.
+        odd &= (slower > 0) | (np.bincount(person, times % 1 > 0) > 0)
+        if odd.any():
+            problem = "seems to be in another unit than other people's times. Give all in one."
+            table.fail(odd[person] & telling, column, problem, kind)
+
+
+def _require_milliseconds(
+    table: Table, rows: pd.DataFrame, owner: Integers, person: Integers
+) -> None:
+    """After a unit was inferred, no person's times, nor a session's, may be out of all range."""
+    opening = first_rows(owner)
+    trials, rt = np.bincount(person[opening]), _telling(rows, "rt")
     judged = (trials >= _ENOUGH)[person]
-    for column in ("rt", "duration") if check_units else ():
+    for column in ("rt", "duration"):
         times = _telling(rows, column)
         short = np.bincount(person[(times > 0) & (times < _SHORTEST[column])], None, len(trials))
         if not short.any() or (2 * short < np.bincount(person, times > 0)).all():
             continue  # nobody's median can be too short
         typical = pd.Series(times).where(times > 0).groupby(person).transform("median")
         # Fractions as well as shortness give seconds away, in however few trials.
-        fractions = (
-            np.bincount(person, (_telling(rows, "rt") < _SHORTEST["rt"]) & (times % 1 > 0)) > 0
-        )[person]
+        fractions = (np.bincount(person, (rt < _SHORTEST["rt"]) & (times % 1 > 0)) > 0)[person]
         table.require(
             ~((judged | fractions) & (typical < _SHORTEST[column]).to_numpy()),
             column,
             "is too short for milliseconds, like most of this person's times. "
             "Give everyone's times in one unit, or state it with time_unit (--time-unit).",
         )
+    rt, looks = rt[opening], np.bincount(owner, rows["duration"] < _SHORTEST["duration"])
+    # A key that is held down also gives very short trials, but hardly several fixations in them.
+    for which, length in (
+        (rt > _LONGEST_RT, "over ten minutes"),
+        ((rt < _SHORTEST["rt"]) & (rt % 1 > 0) & (looks > 1), f"under {_SHORTEST['rt']} ms"),
+    ):
+        if (
+            many := which & (np.bincount(person[opening], which) >= _ENOUGH)[person[opening]]
+        ).any():
+            table.fail(
+                int(opening[many.argmax()]),
+                "rt",
+                f"would be {length}, as would several of this person's trials. Give all times in "
+                "one unit, or state it with time_unit (--time-unit).",
+            )
+
+
+def _require_gaze_in_time(
+    table: Table, rows: pd.DataFrame, owner: Integers, person: Integers, share: Floats
+) -> None:
     late = share > 1.5
     if "onset" in rows:
         late = (np.bincount(owner, ~(rows["onset"] >= _telling(rows, "rt"))) == 0)[owner]
     if not late.any():
         return
+    judged = (np.bincount(person[first_rows(owner)]) >= _ENOUGH)[person]
     mostly = judged & (np.bincount(person, late) > np.bincount(person) / 2)[person]
     table.require(
         ~(late & (mostly | (late.mean() > 0.5 and owner.max() > 0))),

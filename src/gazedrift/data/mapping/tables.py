@@ -100,15 +100,17 @@ def may_keep(table: Table, mapping: ColumnMapping) -> Booleans:
     return Formula(table, "keep", mapping.entries["keep"]).may_hold()
 
 
-def spare_rows(trials: Table, mapping: ColumnMapping) -> Booleans:
+def spare_rows(trials: Table, mapping: ColumnMapping, *others: Table) -> Booleans:
     """The rows that `keep` leaves out and that name no trial of their own, such as instructions.
 
-    Any other row that it leaves out is still needed, to leave out that trial's gaze.
+    Any other row that it leaves out is still needed, to leave out that trial's gaze. A trial's
+    name has the keys that the `others` have too.
     """
     left_out = ~may_keep(trials, mapping)
     if not left_out.any() or not trials.has("trial"):
         return np.zeros(len(left_out), bool)
-    known, kept_first = names(trials, trial_keys(trials)), np.argsort(left_out, kind="stable")
+    known = names(trials, trial_keys(trials, *others))
+    kept_first = np.argsort(left_out, kind="stable")
     again = np.zeros(len(left_out), bool)
     again[kept_first] = known[kept_first].duplicated()
     return left_out & (again | nameless(known.to_frame()))
@@ -125,7 +127,7 @@ def _with_trials(
     for table in fixations:
         if odd := [name for name in sorted({*own, "block"}) if looks.has(name) > table.has(name)]:
             raise table.lacks(looks.place(odd[0]).header, "as in the other files of fixations")
-    spare = spare_rows(trials, mapping)
+    spare = spare_rows(trials, mapping, looks)
     trials, others = trials.take(~spare), trials.take(spare)
     rows, wanted = trial_rows(looks, trials), may_keep(looks, mapping)
     looks.require(

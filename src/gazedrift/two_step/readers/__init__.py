@@ -13,10 +13,11 @@ from gazedrift.data.files import Source, open_table
 from gazedrift.data.readers import listed_sources
 from gazedrift.data.table import Table, column_key
 from gazedrift.data.time_units import TimeUnit
-from gazedrift.errors import InputError, listed, unknown_name
+from gazedrift.errors import InputError, counted, listed, unknown_name
 from gazedrift.two_step.readers import (
     assembly,
     choices,
+    codes,
     hbayesdm,
     input_rows,
     kool2016,
@@ -66,7 +67,7 @@ def read(
     for name in ignored:
         if name not in native.COLUMNS and not any(each.has(each.key(name)) for each in opened):
             raise opened[0].lacks(name, "to ignore")
-    tables = [_named(table, mapping, ignored) for table in opened]
+    tables = [_without_screens(_named(table, mapping, ignored)) for table in opened]
 
     rehearsed, notes = [np.zeros(len(table.cells), bool) for table in tables], list[str]()
     if "practice" not in ignored:
@@ -104,6 +105,21 @@ def _opened(source: Source, mapping: Mapping[str, str | None], everyone: bool) -
         if trials is not None:
             return replace(open_table(trials, lambda header: 0), source=str(path))
     return open_table(source, lambda header: len(known.intersection(header)))
+
+
+def _without_screens(table: Table) -> Table:
+    """Programs such as PsychoPy also write a row for each screen of instructions."""
+    keys = [key for key in ("trial", "subject") if table.has(key)]
+    screens = np.any([codes.empty(table, key) for key in keys], axis=0)
+    for column in filter(table.has, ("choice1", "choice2", "gaze")) if screens.any() else ():
+        screens &= codes.empty(table, column)
+    if not screens.any() or screens.all():
+        return table
+    note = (
+        f"{Path(table.source).name}: left out {counted(int(screens.sum()), 'row')} without a "
+        "trial's name or any choice."
+    )
+    return replace(table.take(~screens), notes=(*table.notes, note))
 
 
 def _named(table: Table, mapping: Mapping[str, str | None], ignored: list[str]) -> Table:

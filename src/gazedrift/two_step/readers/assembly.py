@@ -85,7 +85,7 @@ def _require_uncontradicted(source: str, steps: Steps, given: set[str]) -> None:
         unused_columns.require_row_order(source, steps, [*blocks, *unused])
     elif BLOCK_NUMBER in answered and BLOCK_NUMBER not in given:
         unused_columns.require_row_order(source, steps, unused)
-    if "state" not in given:
+    if "state" not in given and "common" in given:  # four symbols show the state themselves
         unused_columns.require_states(source, steps, unused)
     if "common" not in given:
         unused_columns.require_transitions(source, steps, unused)

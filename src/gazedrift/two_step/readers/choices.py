@@ -9,11 +9,12 @@ from gazedrift.arrays import Booleans, Integers
 from gazedrift.data.runs import first_rows, numbered
 from gazedrift.data.table import Table
 from gazedrift.errors import InputError
-from gazedrift.two_step.readers import codes, kool2016
+from gazedrift.two_step.readers import codes, kool2016, transitions
 from gazedrift.two_step.readers.codes import Coding
 
 _SIZES = {"choice1": (2,), "choice2": (2, 4)}  # how many symbols a column may name
 _PAIRINGS = np.array([[0, 0, 1, 1], [0, 1, 0, 1], [0, 1, 1, 0]])  # the states of four symbols
+_CHANCE = 1e-4  # at most, of refusing the right pairing
 # Why an answered trial is excluded, and the column and problem to report if there are many.
 _FAULTS = {
     "no valid state": ("state", "is no state, though both were chosen"),
@@ -76,7 +77,7 @@ def interpret(
     rows["reward"], rows["common"] = reward, common
     left_out = codes.marks(table, kool2016.LEFT_OUT)
     reasons = {"a person whom the study left out": left_out, "no response": ~answered} | faults
-    rows["reason"] = np.select(list(reasons.values()), list(reasons), "")
+    rows["reason"] = codes.first_reason(reasons)
     return codings, [note for note in (*(each.note for each in codings), *notes, *more) if note]
 
 
@@ -115,11 +116,18 @@ def _by_state(table: Table, coding: Coding, state: Integers, answered: Booleans)
 def _require_usual_pairing(
     table: Table, person: Integers, first: Integers, second: Integers
 ) -> None:
-    """The first choice foretells the true states better than any other pairs of symbols."""
+    """The first choice foretells the true states better than any other pairs of symbols.
+
+    Someone who repeats both choices makes other pairs seem better, so the usual ones must also
+    give too few common transitions.
+    """
     sign = np.where(_PAIRINGS[:, second] == first, 1, -1)
     excess = np.abs([np.bincount(person, each) for each in sign])
     lead, size = excess[1:] - excess[0], np.bincount(person)
-    if (lead > 4 * np.sqrt(size)).any() or (lead.sum(axis=1) > 3 * np.sqrt(size.sum())).any():
+    common = (size + excess[0]) // 2
+    own = (lead > 4 * np.sqrt(size)) & (transitions.too_rare(common, size) < _CHANCE / len(size))
+    pooled = (lead.sum(axis=1) > 3 * np.sqrt(size.sum())).any()
+    if own.any() or (pooled and transitions.too_rare(common.sum(), size.sum()) < _CHANCE):
         raise InputError(
             f"{table.source}, column {table.headers['choice2']!r}: by the transitions, the first "
             "two symbols are not those of one state. Add a column 'state'. Also check that "

@@ -1,8 +1,8 @@
 """Turns the codes that labs give to symbols, states and rewards into numbers."""
 
 import shlex
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,9 +37,15 @@ def too_many(bad: Booleans, person: Integers) -> Booleans:
     return bad & (count > np.maximum(_MOST_BAD * np.bincount(person), 2))[person]
 
 
+def first_reason(reasons: Mapping[str, Booleans]) -> Any:
+    """For each row the first reason that holds, or ""."""
+    which = np.select(list(reasons.values()), list(range(len(reasons))), len(reasons))
+    return pd.array([*reasons, ""], dtype=str).take(which)
+
+
 def strays(values: pd.Series, named: Booleans) -> Booleans:
     """In a column of two outcomes, other values that are very rare, or `named` as missed."""
-    counts = values.value_counts()
+    counts = values.value_counts().loc[lambda counts: counts > 0]
     if len(counts) <= 2:
         return np.zeros(len(values), bool)
     own = values.map(counts).to_numpy(float)
@@ -68,6 +74,13 @@ def labels(table: Table, column: str) -> tuple[Integers, list[str]]:
     return codes, [column_key(name).replace("\N{MINUS SIGN}", "-") for name in names]
 
 
+def _cells(table: Table, column: str) -> pd.Series:
+    """The column's labels as categories, which are quick to count. Empty cells are NaN."""
+    which, names = labels(table, column)
+    merged, distinct = pd.factorize(pd.Series(names).mask(np.isin(names, _MISSED)))
+    return pd.Series(pd.Categorical.from_codes(merged[which], distinct))
+
+
 def used_codes(table: Table, column: str) -> set[str]:
     return set(labels(table, column)[1]).difference(_MISSED)
 
@@ -84,9 +97,9 @@ def symbols(
     Unless `missed` says otherwise, negative numbers are missed trials, and so is 0 where the
     symbols count from 1. The codes `everywhere` in the study supply one that is never chosen here.
     """
-    codes, names = labels(table, column)
-    cells = pd.Series(np.array(names, object)[codes])
-    counts = cells[~cells.isin(_MISSED)].value_counts()
+    cells = _cells(table, column)
+    counts = cells.value_counts().loc[lambda counts: counts > 0]
+    counts.index = counts.index.astype(str)
     if len(counts) != sizes[0] or counts.min() < 0.1 * len(cells):  # or both are its symbols
         counts = counts[~counts.index.isin(missed)]
     number = pd.to_numeric(counts.index.to_series(), errors="coerce").astype(float)
@@ -157,8 +170,7 @@ def empty(table: Table, column: str) -> Booleans:
 
 
 def states(table: Table, answered: Booleans, missed: Sequence[str]) -> Coding:
-    which, names = labels(table, "state")
-    cells = pd.Series(np.array(names, object)[which]).where(answered & ~empty(table, "state"))
+    cells = _cells(table, "state").where(answered)
     return symbols(
         table.take(answered & ~strays(cells, cells.isin(missed).to_numpy())), "state", (2,), missed
     )
@@ -166,9 +178,8 @@ def states(table: Table, answered: Booleans, missed: Sequence[str]) -> Coding:
 
 def transitions(table: Table, answered: Booleans) -> Integers:
     """1 if common, 0 if rare, and -1 if unknown."""
-    which, names = labels(table, "common")
-    known = answered & ~empty(table, "common")
-    cells = pd.Series(np.array(names, object)[which]).where(known)
+    cells = _cells(table, "common").where(answered)
+    known = cells.notna().to_numpy(copy=True)
     known &= ~strays(cells, np.zeros(len(cells), bool)) | cells.isin([*YES, *NO]).to_numpy()
     return np.where(known, flags(table, "common", known, "common", "rare"), -1)
 

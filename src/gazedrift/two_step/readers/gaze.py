@@ -8,16 +8,16 @@ import pandas as pd
 from gazedrift.arrays import Floats, Integers
 from gazedrift.data.cleaning import looks
 from gazedrift.data.repairs import Repair
+from gazedrift.data.runs import numbered
 from gazedrift.data.study import require_constant
 from gazedrift.data.table import MISSING, Table
-from gazedrift.data.time_units import TimeUnit, to_milliseconds
+from gazedrift.data.time_units import TimeUnit, require_one_unit, to_milliseconds
 from gazedrift.errors import InputError, listed
 from gazedrift.two_step.readers import codes
 from gazedrift.two_step.steps import REGIONS, STAGES
 
 COLUMNS = ("stage", "gaze", "duration", "onset")
 _BARS = ("color", "colour", "bar")
-_OTHER_UNIT = 100  # nobody is so many times slower than someone else
 _ORDERING = re.compile(
     r"(current_)?fix(ation)?(_?(nr?|no|num|number|index|idx|id))?|(.*_)?(start|onset)(_?time|_ms)?"
 )
@@ -59,9 +59,12 @@ def interpret(
                 timeless = (gaze >= 0) & answered & timed[column].isna().to_numpy()
                 table.require(~timeless, column, "leaves a fixation without its time.")
             table.require(~(timed["duration"] < 0).to_numpy(), "duration", "is a negative time.")
-        if time_unit is None:
-            _require_one_unit(table, timed)
-        notes += to_milliseconds(table.renamed({name: "rt"}, drop=["rt"]), timed, owner, time_unit)
+        if table.has(name) or own.any():
+            cells = table.renamed({name: "rt"}, drop=["rt"])
+            if time_unit is None:
+                person = numbered(rows[["subject"]])
+                require_one_unit(cells, timed, owner, person, codes.MixedCodesError)
+            notes += to_milliseconds(cells, timed, owner, time_unit)
         if table.has(name):
             times[name] = timed["rt"].to_numpy()
 
@@ -77,13 +80,6 @@ def interpret(
         tables.append(pd.DataFrame(columns | ({"onset": found.begin} if "onset" in timed else {})))
     fixations = pd.concat(tables).sort_values("row", kind="stable")
     return times, fixations, notes, repairs
-
-
-def _require_one_unit(table: Table, timed: pd.DataFrame) -> None:
-    times = timed[["rt", "duration"]]
-    typical = times.where(times > 0).groupby(timed["subject"], observed=True).median()
-    if (typical.max() > _OTHER_UNIT * typical.min()).any():
-        raise codes.MixedCodesError(f"{table.source} has times in both seconds and ms.")
 
 
 def _require_in_order(table: Table, owner: Integers) -> None:

@@ -109,7 +109,12 @@ def _part(table: Table, settings: Settings) -> Part:
 
 
 def _keys(table: Table) -> pd.DataFrame:
-    rows = pd.DataFrame({key: key_names(table, key) for key in Steps.KEYS[:-1] if table.has(key)})
+    rows = pd.DataFrame()
+    for key in filter(table.has, Steps.KEYS[:-1]):
+        problem = f"leaves this row without a {key}. Fill it in, or remove a row that is no trial."
+        if key != "subject":
+            problem += f" To do without the column, give {codes.ignoring(table.headers[key])}."
+        rows[key] = key_names(table, key, problem)
     if table.has("trial"):
         number = table.numbers("trial")
         table.require(number % 1 == 0, "trial", "is not a whole number, which orders the trials.")

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import bdtr
 
-from gazedrift.arrays import Booleans, Integers
+from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.data.runs import first_rows
 from gazedrift.errors import InputError, counted, listed
 from gazedrift.two_step.readers import codes
@@ -14,6 +15,7 @@ _USUAL = 0.7  # the chance of a common transition
 _EVIDENCE = np.log(_USUAL / (1 - _USUAL))  # in one transition, as a log likelihood ratio
 _DECISIVE = 5  # more transitions of one kind than of the other
 _SURE = np.log(20)  # odds
+_COUNTERBALANCED = np.log(50)  # the odds that show it
 
 
 def complete(source: str, trials: pd.DataFrame, keys: list[str]) -> list[str]:
@@ -36,9 +38,13 @@ def complete(source: str, trials: pd.DataFrame, keys: list[str]) -> list[str]:
             "on which side it stood."
         )
     _require_structure(source, common, trials["subject"])
-    reasons = ["a transition that contradicts its state", "too few others to tell the common state"]
     trials["state"], trials["common"] = state, common * 1
-    trials["reason"] = np.select([odd, unclear[run]], reasons, "")
+    trials["reason"] = codes.first_reason(
+        {
+            "a transition that contradicts its state": odd,
+            "too few others to tell the common state": unclear[run],
+        }
+    )
     if not (count := int((crossed & untold & ~unclear).sum())):
         return []
     return [
@@ -51,20 +57,23 @@ def _crossed(excess: np.ndarray, person: Integers) -> tuple[Booleans, Booleans]:
     """In which runs first choice 1 commonly leads to state 2, and in which that is unknown.
 
     `excess` is how much more often a run's state had the number of its first choice than not.
-    The prior odds come from the decisive runs: the person's own if there are any, or else all.
+    All runs are taken to be alike, unless some go against the rest further than chance would take
+    any. The prior odds then come from the decisive runs: the person's own, or else all.
     """
-    votes = excess >= _DECISIVE, excess <= -_DECISIVE
-    straight, crossed = (int(each.sum()) for each in votes)
-    if not straight and not crossed:
+    contrary = _EVIDENCE * (excess if excess.sum() < 0 else -excess)
+    if np.maximum(contrary - np.log(max(len(excess), 1)), 0).sum() < _COUNTERBALANCED:
         return np.full(len(excess), excess.sum() <= -_DECISIVE), np.zeros(len(excess), bool)
-    own_straight, own_crossed = (np.bincount(person, each)[person] - each for each in votes)
-    counterbalanced = straight > 0 and crossed > 0
-    prior = np.log((straight + 0.5) / (crossed + 0.5))
-    if counterbalanced:
-        own = np.sign(own_straight - own_crossed)
-        prior = np.where(own != 0, own * _SURE, prior)
+    straight, crossed = excess >= _DECISIVE, excess <= -_DECISIVE
+    vote = straight * 1 - crossed
+    own = np.sign(np.bincount(person, vote)[person] - vote)
+    prior = np.where(own != 0, own * _SURE, np.log((straight.sum() + 0.5) / (crossed.sum() + 0.5)))
     odds = prior + _EVIDENCE * excess
-    return odds < 0, counterbalanced & (np.abs(odds) < _SURE / 2)
+    return odds < 0, np.abs(odds) < _SURE / 2
+
+
+def too_rare(common: ArrayLike, count: ArrayLike) -> Floats:
+    """The chance of so few common transitions among `count`."""
+    return np.asarray(bdtr(np.asarray(common, int), np.asarray(count, int), _USUAL))
 
 
 def _require_structure(source: str, common: Booleans, subject: pd.Series) -> None:
@@ -75,7 +84,7 @@ def _require_structure(source: str, common: Booleans, subject: pd.Series) -> Non
             "rare. 'common' must be 1 for the usual one. Without that column, it is worked out."
         )
     advice = "choice1 must say which symbol was chosen, and not on which side it stood."
-    if common.mean() < 0.58 and bdtr(int(common.sum()), len(common), _USUAL) < 1e-4:
+    if common.mean() < 0.58 and too_rare(common.sum(), len(common)) < 1e-4:
         raise InputError(
             f"{source}: only {common.mean():.0%} of the transitions are common ones. {advice}"
         )

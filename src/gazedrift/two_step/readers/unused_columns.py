@@ -10,6 +10,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr
 
 from gazedrift.arrays import Booleans, Integers
 from gazedrift.data.runs import numbered
@@ -19,12 +20,15 @@ from gazedrift.two_step.readers import codes
 from gazedrift.two_step.steps import BLOCK_NUMBER, Steps, in_order_of_play, runs
 
 _COUNTER = re.compile(r"(trials?|block)[_.]?(nr?|no|num|number|index|idx|count(er)?|thisn)?")
-_CLOCK = re.compile(r"time_?stamp|date|elapsed|onset|clock|start")
-_STATE = re.compile(r"state|planet")
-_ABOUT_A_STATE = re.compile(r"prev|last|lag|same|side|key|choice|resp")
+_ORDER = re.compile(r"trial|round|order|count|index|time|date|elapsed|onset|clock|start|^[int]$")
+_STATE = re.compile(
+    r"(_|\d|s|stage|step|level|second|2nd|final|next|end|reached|visited|id|nr?|num(ber)?|state|planet)+"
+)
 _TRANSITION = re.compile(r"(is_?)?(common|uncommon|rare|trans(ition)?)(_?(type|trans(ition)?))?")
 _TYPICAL = {"alpha": 0.5, "beta1": 2.5, "beta2": 2.5, "lam": 0.6, "p": 0.2, "w": 0.5}
-_PROOF = 4  # standard errors
+_PROOF, _SIGN = 4, 2  # standard errors
+_TINY_GAP = 0.35  # of the median gap
+_CHANCE_OF_TINY = 1 - 0.5**_TINY_GAP  # among measurements, whose gaps are exponential
 
 
 def require_row_order(source: str, steps: Steps, columns: Iterable[str]) -> None:
@@ -33,17 +37,22 @@ def require_row_order(source: str, steps: Steps, columns: Iterable[str]) -> None
     run = runs(steps.trials, steps.keys)
     block = numbered(steps.trials.filter(["block"]).assign(run=run))
     for name in columns:
-        values = _sortable(steps.trials[name])
+        values = _sortable(steps.trials[name], run)
         if values.nunique() < 2 or values.isna().mean() > 0.2:
             continue
         played = pd.DataFrame({"run": run, "block": block, "value": values}).iloc[order].dropna()
         key = column_key(name)
         if _COUNTER.fullmatch(key):
             contradicts = _falls(played, repeats=key.startswith("trial"))
-        elif _could_order(key, played) and _falls(played, repeats=False):
+        elif _falls(played, repeats=False) and _could_order(played):
             rank = values.groupby(run).rank(method="first", na_option="bottom")
             rival = steps.trials.assign(trial=rank, block=0, **{BLOCK_NUMBER: 0})
-            contradicts = _lead_over(rival, steps) <= _PROOF
+            lead = _lead_over(rival, steps)
+            # A column may also be a shuffled list of stimuli, or a clock that restarts.
+            keeps_neighbours = (rank.iloc[order].diff().abs() == 1).mean() > 0.5
+            scattered = (played["value"].diff() < 0).mean() > 0.25
+            plausible = keeps_neighbours or (scattered and _ORDER.search(key))
+            contradicts = lead <= _PROOF if plausible else lead < 1 - _PROOF
         else:
             continue
         if contradicts:
@@ -52,25 +61,35 @@ def require_row_order(source: str, steps: Steps, columns: Iterable[str]) -> None
             raise InputError(
                 f"{source}: column {header!r} contradicts the order of the rows, which would be "
                 "taken as the order of play. Sort the rows, or if it numbers the "
-                f"{role}s, give {codes.naming(role, header)}. If the rows are in order, give "
-                f"{codes.ignoring(header)}."
+                f"{role}s, give {codes.naming(role, header)}, with a 'session' or 'block' where it "
+                f"restarts. If the rows are in order, give {codes.ignoring(header)}."
             )
 
 
 def require_states(source: str, steps: Steps, columns: Iterable[str]) -> None:
-    """No column of states may contradict those that follow from `common` or from `choice2`."""
+    """No column of states may contradict those that follow from `common`."""
     trials, run = steps.trials, runs(steps.trials, steps.keys)
+    order = in_order_of_play(trials, steps.keys)[0]
+    first, state, common = (trials[own].to_numpy() for own in ("choice1", "state", "common"))
+
+    def switches(values: np.ndarray) -> int:
+        return np.count_nonzero(np.diff(values[order]))
+
     for name, (known, second) in _binary(trials, columns).items():
-        changes = np.count_nonzero(np.diff(second[in_order_of_play(trials, steps.keys)[0]]))
-        state = trials["state"].to_numpy()[known]
-        if changes < 0.15 * len(trials) or _pairs_with(second[known], state == 2, run[known]):
+        if switches(second) < 0.15 * len(trials) or any(
+            _pairs_with(second[known], own[known], run[known]) for own in (state == 2, common == 1)
+        ):
             continue
-        key = column_key(name)
-        named = bool(_STATE.search(key)) and not _ABOUT_A_STATE.search(key)
-        rival = trials.assign(choice1=1 + (second == (trials["common"] == 1)))
-        # Any measure of the second choice would help to predict it, but not the first one too.
-        both, first = _lead_over(rival, steps), _lead_over(rival, steps, beta2=0)
-        if max(both, first) <= _PROOF if named else both < -_PROOF and first < -2:
+        key, implied = column_key(name), 1 + (second == (common == 1))
+        named = bool(_STATE.fullmatch(key) and re.search("state|planet", key))
+        if not named and switches(implied) >= switches(first):
+            continue  # people repeat symbols more often than sides
+        rival = trials.assign(choice1=implied)
+        # Any measure of one choice would help to predict it, but not the other one too.
+        both, *stages = (
+            _lead_over(rival, steps, **off) for off in ({}, {"beta2": 0}, {"beta1": 0})
+        )
+        if max(both, stages[0]) <= _PROOF if named else both < -_PROOF and max(stages) < -_SIGN:
             raise InputError(
                 f"{source}: column {name!r} seems to hold the state reached, but contradicts the "
                 "one that follows from the choices and transitions. choice1 must say which symbol "
@@ -114,22 +133,24 @@ def _lead_over(rival: pd.DataFrame, steps: Steps, **changes: float) -> float:
     return float(lead.sum() / max(float(np.linalg.norm(lead)), 1e-9))
 
 
-def _sortable(column: pd.Series) -> pd.Series:
+def _sortable(column: pd.Series, run: Integers) -> pd.Series:
     """Numbers, or times such as 2024-05-01 10:31:02, as floats; NaN for anything else."""
     if pd.api.types.is_numeric_dtype(column):
         return pd.Series(column.to_numpy(float, na_value=np.nan))
     texts = column.astype(str)
     times = texts.where(texts.str.match(r"\d{4}-\d\d-\d\d[ T]\d\d:|\d\d:\d\d:\d\d"))
+    overnight = times.str.startswith("23:").groupby(run).transform("any")
+    times = times.mask(overnight & times.str.startswith("0"), "next day " + times)
     return times.rank(method="dense")  # such texts sort as their times do
 
 
-def _could_order(key: str, played: pd.DataFrame) -> bool:
+def _could_order(played: pd.DataFrame) -> bool:
     """Counters and clocks never repeat, and leave none of the tiny gaps that measurements do."""
     gaps = played.sort_values("value").groupby("run")["value"].diff().dropna()
     if gaps.empty or (gaps == 0).mean() > 0.02:
         return False
-    regular = len(gaps) >= 30 and gaps.quantile(0.1) > 0.35 * gaps.median()
-    return bool(regular or (gaps == 1).all() or _CLOCK.search(key))
+    chance = bdtr(int((gaps < _TINY_GAP * gaps.median()).sum()), len(gaps), _CHANCE_OF_TINY)
+    return bool(chance < 1e-4 or (gaps == 1).all())
 
 
 def _falls(played: pd.DataFrame, repeats: bool) -> bool:
