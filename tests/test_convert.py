@@ -134,11 +134,13 @@ def test_bad_arguments(table, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_other_data_replace_a_converted_table_as_when_a_script_runs_again(table, tmp_path):
+def test_other_data_replace_a_converted_table_only_on_request(table, tmp_path):
     whole, path = gd.read(table), tmp_path / "study.csv"
     gd.write(whole, path)
+    with pytest.raises(gd.InputError, match="overwrite=True"):
+        gd.write(whole.select("rt > 1200"), path)
     assert len(gd.read(path).trials) == 2
-    gd.write(whole.select("rt > 1200"), path)
+    gd.write(whole.select("rt > 1200"), path, overwrite=True)
     assert len(gd.read(path).trials) == 1
 
 

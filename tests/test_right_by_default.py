@@ -109,8 +109,10 @@ def test_a_parameter_without_effect_is_not_counted():
     assert list(idle.groups["parameters"]) == [3] * 4
     assert "Add such trials" not in idle.verdict
     idle.groups["parameters"] = 4  # as 0.4.0 saved it
-    found = gd.compare(idle, gd.fit(gd.ADDM(), data, by="subject", fix=fix)).table
-    assert np.ptp(found["aic"]) < 1e-3
+    found = gd.compare(idle, gd.fit(gd.ADDM(), data, by="subject", fix=fix))
+    assert np.ptp(found.table["aic"]) < 1e-3
+    assert list(found.table["best_for"]) == [4, 4]
+    assert "tie by AIC" in found.verdict
 
 
 def test_a_rule_that_ignores_the_attributes_sum_is_named():

@@ -36,7 +36,7 @@ def convert_units(
         if unit not in _MILLISECONDS:
             raise unknown_name("time unit", unit, _MILLISECONDS)
     ratio = _MILLISECONDS[target] / _MILLISECONDS[source]
-    powers = _powers_by_names(list(params)) if model is None else _powers(model)
+    powers = _powers_by_names(list(params.keys())) if model is None else _powers(model)
     converted = {}
     for name, value in params.items():
         if name not in powers:

@@ -32,7 +32,8 @@ _REVERSALS = {
         "values", "The value columns, or else both choice and gaze, look",
         "the option that they look at, but the worse one",
         "Check which column is which option's, and both codings. If less is better, as for a "
-        "cost or a rank, turn the values round in the mapping.",
+        "cost or a rank, turn the values round in the mapping. If they are only part of what an "
+        "option is worth, fit a value rule.",
     ),
     (1, 0): (
         "choice or values", "The coding of choice, or the value columns, look", "the worse option",

@@ -34,7 +34,8 @@ class GazeForms(NamedTuple):
 
 
 def gaze_forms(forms: Mapping[str, Model], plain: PlainFits) -> GazeForms:
-    several = plain.given.data.trials["subject"].nunique() > 1
+    people = plain.given.data.trials["subject"].nunique()
+    several = people > 1
     levels = {_POOLED: (), _BY_PERSON: ("subject",)} if several else {_POOLED: ()}
     try:
         fits = {
@@ -56,7 +57,7 @@ def gaze_forms(forms: Mapping[str, Model], plain: PlainFits) -> GazeForms:
     wins = found[_BY_PERSON].table.set_index("model").get("best_for") if several else None
     if wins is not None:
         table["favoured_by"] = table["gaze"].map(wins).astype("Int64")
-    finding = _finding({level: each.tests.iloc[0] for level, each in found.items()}, wins)
+    finding = _finding({level: each.tests.iloc[0] for level, each in found.items()}, wins, people)
     if failed := [name for name in forms if not all(x[name].converged for x in fits.values())]:
         finding += f" Not every fit converged for {listed(failed)}, so do not rely on this."
     estimates = pd.concat(
@@ -79,7 +80,7 @@ def gaze_forms(forms: Mapping[str, Model], plain: PlainFits) -> GazeForms:
     return GazeForms(Section(_TITLE, blocks), tables, finding)
 
 
-def _finding(tests: Mapping[str, pd.Series], wins: pd.Series | None) -> str:
+def _finding(tests: Mapping[str, pd.Series], wins: pd.Series | None, people: int) -> str:
     """From Vuong's test at each level, whose `model` is the better one."""
     clear = {test["model"] for test in tests.values() if test["p"] < 1 - LEVEL}
     better = {test["model"] for test in tests.values()}
@@ -98,9 +99,7 @@ def _finding(tests: Mapping[str, pd.Series], wins: pd.Series | None) -> str:
         parts.append(f"{who}{test['difference']:.1f}{unit} {where} (Vuong, {p})")
     line = f"{verdict}: {', and '.join(parts)}."
     if wins is not None:
-        line += (
-            f" {wins.index[0].capitalize()} is better for {wins.iloc[0]} of {wins.sum()} people."
-        )
+        line += f" {wins.index[0].capitalize()} is better for {wins.iloc[0]} of {people} people."
     return line
 
 

@@ -1,5 +1,6 @@
 """Writes Data in the layouts of other tools. Each is a module that makes that tool's tables."""
 
+import filecmp
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -66,18 +67,24 @@ def convert(data: Data, layout: str = "native") -> Converted:
     return result
 
 
-def write(data: Data, path: str | os.PathLike[str], layout: str = "native") -> Converted:
+def write(
+    data: Data, path: str | os.PathLike[str], layout: str = "native", *, overwrite: bool = False
+) -> Converted:
     """Write a study as CSV for another tool, and log what that changes.
 
     Args:
         data: What `read` or `simulate` returns.
-        path: A .csv file, or a folder. The aDDM-Toolbox's two files need a folder. A file that
-            gazedrift did not write is never replaced.
+        path: A .csv file, or a folder. The aDDM-Toolbox's two files need a folder.
         layout: "native", "hssm", "addm-toolbox" or "glam".
+        overwrite: Replace a different table that gazedrift wrote, which may be the source of these
+            data. A file of yours is never replaced.
     """
     paths = destinations(path, layout)
     with files(paths[0].parent, [each.name for each in paths], "data") as staged:
         result = written(converted(data, layout), paths, staged)
+        for each in () if overwrite else filter(Path.exists, paths):
+            if not filecmp.cmp(each, staged / each.name, shallow=False):
+                raise InputError(f"{each} holds other data. Give another path, or overwrite=True.")
     announce(result.notes)
     return result
 

@@ -18,7 +18,7 @@ from gazedrift.inference.comparison import held_out
 from gazedrift.inference.comparison.comparable import Result, counted_trials, named
 from gazedrift.inference.comparison.likelihood_ratio import in_terms_of, likelihood_ratio
 from gazedrift.inference.comparison.nesting import nesting
-from gazedrift.inference.comparison.ranking import ranked
+from gazedrift.inference.comparison.ranking import SAME, ranked
 from gazedrift.inference.comparison.result import TEST_COLUMNS, ModelComparison
 from gazedrift.inference.fit_groups import (
     information_criteria,
@@ -94,7 +94,8 @@ def compare(
     people.index = pd.Index(study.people, name="subject")
     personal = [isinstance(x, Posterior) or "subject" in x.by for x in models.values()]
     if any(personal) and len(people) > 1 and people.notna().all(axis=None):
-        table["best_for"] = [int((people.idxmax(axis=1) == name).sum()) for name in models]
+        best = people.ge(people.max(axis=1) - SAME, axis=0)  # a tie counts for each
+        table["best_for"] = best.sum().to_numpy()
     tested = pd.DataFrame(tests, columns=TEST_COLUMNS)
     return ModelComparison(
         table=ranked(table, criterion, tested),

@@ -8,6 +8,7 @@ from gazedrift.inference.estimation import LEVEL
 from gazedrift.inference.monte_carlo import ERROR
 
 _PER_LOGLIK = {"aic": -2, "bic": -2}
+SAME = 1e-3  # in log-likelihood, by which two searches for one maximum may differ
 _WITHIN = 3  # Monte-Carlo errors; a search also gains a little from the noise that it meets
 
 
@@ -16,7 +17,7 @@ def tied_with(table: pd.DataFrame, criterion: str, row: int) -> Booleans:
     score = table[criterion].to_numpy() / _PER_LOGLIK.get(criterion, 1)
     error = table[ERROR].to_numpy() if ERROR in table else np.zeros(len(table))
     with np.errstate(invalid="ignore"):  # two may hold a trial impossible
-        close = np.abs(score - score[row]) < _WITHIN * np.hypot(error, error[row])
+        close = np.abs(score - score[row]) < _WITHIN * np.hypot(error, error[row]) + SAME
     return np.asarray(close | (np.arange(len(table)) == row))
 
 
@@ -28,7 +29,8 @@ def ranked(table: pd.DataFrame, criterion: str, tests: pd.DataFrame) -> pd.DataF
         tied = left[tied_with(left, criterion, 0)]
         if len(tied) > 1:
             beaten = tied["model"].isin(clear.loc[clear["model"].isin(tied["model"]), "against"])
-            tied = tied.iloc[np.lexsort((tied["parameters"], beaten))]
+            size = tied["parameters" if "parameters" in tied else "p_loo"]
+            tied = tied.iloc[np.lexsort((size, beaten))]
         order.append(tied.index[0])
         left = left.drop(order[-1])
     return table.loc[order].reset_index(drop=True)

@@ -53,7 +53,7 @@ class ModelComparison(Saveable):
             lines = [f"{best!r} comes first by {criterion}."]
             if len(tied := self.table["model"][tied_with(self.table, self.criterion, 0)]) > 1:
                 lines = [
-                    f"{listed(map(repr, tied))} tie by {criterion}, within their Monte-Carlo "
+                    f"{listed(map(repr, tied))} tie by {criterion}, within their numerical "
                     f"error. {best!r} is listed first: the simplest that no test below rejects."
                 ]
             elif "best_for" in self.table:
