@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 from scipy.special import ndtri_exp
 
 from gazedrift.arrays import Booleans, Floats, Integers
@@ -53,6 +52,8 @@ def reversals(m: Measures) -> list[Reversal]:
     rows, columns = np.nonzero(offered)
     mirror[rows, columns] = columns[np.lexsort((-columns, rows))]
     for scores in (value, gaze) if len(m.options) > 2 else ():
+        from scipy.optimize import linear_sum_assignment  # slow to import, and every fit gets here
+
         best = linear_sum_assignment(np.nan_to_num(m.is_chosen).T @ scores, maximize=True)[1]
         order = np.broadcast_to(best, mirror.shape)
         if _evidence(m, scores, order, mirror).z[-1] > _NO_MIRROR:

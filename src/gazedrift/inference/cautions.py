@@ -59,7 +59,10 @@ def misread(lines: Iterable[str]) -> list[str]:
 
 def _signs(data: Data, conditions: Sequence[str]) -> list[Sign]:
     """A reversal in one condition, as where the fewest are to be chosen, can cancel in all."""
-    whole, found = signs(data, screening.people(data)), []
+    known = data.arrays.derived  # for the next fit of these data, unless they are edited
+    if signs not in known:
+        known[signs] = signs(data, screening.people(data))
+    whole, found = known[signs], []
     explained = any(sign.kind.startswith("reversed") for sign in whole)
     for column in () if explained else conditions:
         levels = data.trials.groupby(column, observed=True).indices

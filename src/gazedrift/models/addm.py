@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, replace
 from numbers import Real
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import jax.numpy as jnp
 import numpy as np
@@ -23,7 +23,6 @@ from gazedrift.models.diffusion import DiffusionLikelihood, process_on_host, req
 from gazedrift.models.parameters import Domain, as_arrays
 from gazedrift.models.protocol import Checked, Likelihood, Params, Repeatable, Search
 from gazedrift.models.rules import Rule
-from gazedrift.models.study_settings import Settings
 
 # What each rule measures a lead against, and its own parameters
 _STOPPING = {
@@ -53,7 +52,7 @@ _VARIANTS = ("attention", "value", "attributes", "once_seen", "collapse", "delay
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ADDM:
+class ADDM(lapses.TimedLapses):
     """The model of Krajbich, Armel & Rangel 2010 and Krajbich & Rangel 2011.
 
     Each option gathers evidence at d * value per ms while it is looked at, and at
@@ -183,18 +182,10 @@ class ADDM:
     def with_motor(self, milliseconds: float) -> "ADDM":
         return replace(self, motor=milliseconds)
 
-    @property
-    def defaults(self) -> Settings:
-        return {"lapse_median": lapses.DEFAULT_MEDIAN}
-
-    def with_settings(self, settings: Settings) -> Self:
-        return replace(self, **settings)
-
-    def suggested_by(self, data: Data) -> Settings:
-        times = data.arrays.decision_time
+    def decision_times(self, data: Data) -> Floats:
         if self.blanks == "noise":
-            times = data.trials["rt"].to_numpy(float, na_value=np.nan)
-        return {"lapse_median": lapses.median_for(times)}
+            return data.trials["rt"].to_numpy(float, na_value=np.nan)
+        return data.arrays.decision_time
 
     def process(self, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Process:
         """Each trial's drift table, noise, start and dynamics, from `TrialArrays.inputs`."""

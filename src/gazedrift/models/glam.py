@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,6 @@ from gazedrift.models.glam_simulation import GLAMSimulator
 from gazedrift.models.parameters import Domain
 from gazedrift.models.prediction import addm_predictions
 from gazedrift.models.protocol import Checked, Likelihood, Params, Repeatable
-from gazedrift.models.study_settings import Settings
 
 _TIMES = ("gaze", "rt")
 _PAPER = (
@@ -31,7 +30,7 @@ _PAPER = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class GLAM:
+class GLAM(lapses.TimedLapses):
     """The model of Thomas, Molter, Krajbich, Heekeren & Mohr 2019, for any number of options.
 
     An option's signal is its value times `share + (1 - share) * gamma`, where `share` is its part
@@ -79,18 +78,10 @@ class GLAM:
     def with_motor(self, milliseconds: float) -> "GLAM":
         return replace(self, motor=milliseconds)
 
-    @property
-    def defaults(self) -> Settings:
-        return {"lapse_median": lapses.DEFAULT_MEDIAN}
-
-    def with_settings(self, settings: Settings) -> Self:
-        return replace(self, **settings)
-
-    def suggested_by(self, data: Data) -> Settings:
-        times = data.arrays.decision_time
+    def decision_times(self, data: Data) -> Floats:
         if self.time == "rt":
-            times = data.trials["rt"].to_numpy(float, na_value=np.nan)
-        return {"lapse_median": lapses.median_for(times)}
+            return data.trials["rt"].to_numpy(float, na_value=np.nan)
+        return data.arrays.decision_time
 
     def before_motor(self, data: Data) -> TrialArrays:
         """The gaze that the shares are taken from."""

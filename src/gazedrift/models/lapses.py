@@ -1,7 +1,9 @@
 """Trials in which a person guesses: any option, at a log-normal time."""
 
 import math
-from typing import Any
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +14,7 @@ from gazedrift.arrays import Floats
 from gazedrift.data.trial_arrays import TrialArrays
 from gazedrift.models.links import Link
 from gazedrift.models.protocol import Search
-from gazedrift.models.study_settings import Default
+from gazedrift.models.study_settings import Default, Settings
 
 DEFAULT_MEDIAN = Default(1500)
 _USUAL_TIMES = (600, 3200)  # median decision times, in ms, that the default suits
@@ -23,6 +25,24 @@ SEARCH = Search(
     "trials and for lost tracking, and consider fitting people separately.",
     link=Link("logit", 0.02, 1.2, 0.0, _MOST), personal=False, rate=True,
 )  # fmt: skip
+
+
+class TimedLapses(ABC):
+    """Implements `Adapting` for a dataclass with a `lapse_median`."""
+
+    @abstractmethod
+    def decision_times(self, data: Any) -> Floats:
+        """Those that its likelihood is of, with any motor time."""
+
+    @property
+    def defaults(self) -> Settings:
+        return {"lapse_median": DEFAULT_MEDIAN}
+
+    def with_settings(self, settings: Settings) -> Self:
+        return replace(self, **settings)  # type: ignore[type-var]
+
+    def suggested_by(self, data: Any) -> Settings:
+        return {"lapse_median": median_for(self.decision_times(data))}
 
 
 def median_for(times: Floats) -> float:
