@@ -117,11 +117,10 @@ def require_one_unit(
         telling = times > INSTANT
         if column == "onset":  # that of a first fixation may be anything from 0
             telling[1:] &= np.diff(owner) == 0
-        if not telling.any():
+        logs = np.log(times, out=np.zeros(len(times)), where=telling)
+        if np.ptp(logs[telling] if telling.any() else 0) <= np.log(_OTHER_UNIT):
             continue
-        count = np.bincount(person[telling], minlength=person.max() + 1)
-        total = np.bincount(person[telling], np.log(times[telling]), len(count))
-        typical = pd.Series(total) / count
+        typical = pd.Series(np.bincount(person, logs)) / np.bincount(person, telling)
         slower = (typical - typical.quantile(interpolation="lower")).to_numpy()
         if not (odd := np.abs(slower) > np.log(_OTHER_UNIT)).any():
             continue
@@ -156,12 +155,11 @@ def _require_milliseconds(
     rt, looks = rt[opening], np.bincount(owner, rows["duration"] < _SHORTEST["duration"])
     # A key that is held down also gives very short trials, but hardly several fixations in them.
     for which, length in (
-        (rt > _LONGEST_RT, "over ten minutes"),
+        ((rt > _LONGEST_RT) & _median_below(rt, _LONGEST_RT), "over ten minutes"),
         ((rt < _SHORTEST["rt"]) & (rt % 1 > 0) & (looks > 1), f"under {_SHORTEST['rt']} ms"),
     ):
-        if (
-            many := which & (np.bincount(person[opening], which) >= _ENOUGH)[person[opening]]
-        ).any():
+        several = np.bincount(person[opening], which) >= _ENOUGH
+        if (many := which & several[person[opening]]).any():
             table.fail(
                 int(opening[many.argmax()]),
                 "rt",

@@ -73,7 +73,7 @@ def require_states(source: str, steps: Steps, columns: Iterable[str]) -> None:
     first, state, common = (trials[own].to_numpy() for own in ("choice1", "state", "common"))
 
     def switches(values: np.ndarray) -> int:
-        return np.count_nonzero(np.diff(values[order]))
+        return int(np.count_nonzero(np.diff(values[order])))
 
     for name, (known, second) in _binary(trials, columns).items():
         if switches(second) < 0.15 * len(trials) or any(
