@@ -100,6 +100,16 @@ def test_a_column_with_the_true_order_is_named(ending, more):
     assert joined(read(report, stray, trial="trial_no")) == joined(read(report, trials))
 
 
+def test_looks_that_end_with_the_response_show_a_shuffle_in_recordings_of_a_fixed_length():
+    report, trials = recorded("at the response")
+    blank = [trials["subject"], trials["trial"], trials["rt"], 7000 - trials["rt"], "."]
+    report = pd.concat([report, pd.DataFrame(dict(zip(report, blank, strict=True)))])
+    report = report.sort_values(list(report)[:3])
+    assert len(read(report, trials).trials) == 400
+    with pytest.raises(gd.InputError, match="only in another order"):
+        read(report, renumbered(trials.sample(frac=1, random_state=0)))
+
+
 def test_one_person_whose_rows_were_sorted_is_named():
     report, trials = recorded("jittered")
     one = renumbered(pd.concat([trials[:300], trials[300:].sample(frac=1, random_state=0)]))

@@ -108,7 +108,7 @@ def join(
     if trials and entries.get("pairing") != "trust":
         notes += verify(*both_sides, behaviour, pairing)
     if found["assumed"].any() and "stimulus_delay" not in entries:
-        notes += require_stimulus_at_start(*both_sides, source)
+        notes = [*require_stimulus_at_start(*both_sides, source), *notes]
     fixations = _fixations(source, looks, found, behaviour, 1000 if unit == "s" else 1)
     notes += [f"{what}: {counted(count, noun)}." for (what, noun), count in (+repairs).items()]
 

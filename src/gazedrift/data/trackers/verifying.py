@@ -37,6 +37,8 @@ def verify(
     _require_lengths_in_order(trials, behaviour)
     if not each.linked().all():
         _require_no_better_order(trials, looks, behaviour, each)
+    if not each.linked_by_length().all():  # a recording may go on after the options have gone
+        _require_lengths_in_order(trials.assign(length=trials["last_option"]), behaviour)
     if pairing.needs_proof and not _proven(trials, behaviour, pairing):
         counters = [f'trial = "{name}"' for name in _counters(trials, behaviour)]
         advice = f" Perhaps {listed(counters, 'or', 3)} will do." if counters else ""
