@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from gazedrift.arrays import Booleans, Floats
+from gazedrift.arrays import Booleans, Floats, Integers
 from gazedrift.data.table import Table
 from gazedrift.data.trackers.export import texts
 from gazedrift.data.trackers.links import Evidence
@@ -26,7 +26,7 @@ def sorted_people(trials: pd.DataFrame, behaviour: Table, evidence: Evidence) ->
     person, linked = trials["person"].to_numpy(), evidence.linked()
     study_is_linked = evidence.pooled().linked()[0]
 
-    def count(rows: Booleans) -> Floats:
+    def count(rows: Booleans) -> Integers:
         return np.bincount(person, rows)
 
     found = np.zeros(len(linked), bool)
