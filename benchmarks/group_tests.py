@@ -25,7 +25,7 @@ KINDS = {
     ),
     "learning": (
         gd.two_step.Hybrid(), learning_groups, ["w ~ group", "w ~ age"],
-        [{"beta": 2.5}, {"alpha": 0.2}, {"lam": 0.2}],
+        [{"beta": 2.5}, {"alpha": 0.2}, {"alpha": 0.2, "forgetting": 0}, {"lam": 0.2}],
     ),
 }  # fmt: skip
 

@@ -85,7 +85,7 @@ def gaze_conditions(seed, people=20, trials=150, **second):
     return walked(own, person, rng, guesses=own["guesses"], condition=np.where(b, "b", "a"))
 
 
-def learning_groups(seed, people=40, trials=150, spread=1.0, **second):
+def learning_groups(seed, people=40, trials=150, spread=1.0, forgetting=0.01, **second):
     """The same in the two-step task, by learners who forget a little. `second` sets b's values."""
     rng = np.random.default_rng(seed)
     everyone, b = np.arange(people), np.arange(people) % 2 == 1
@@ -113,7 +113,7 @@ def learning_groups(seed, people=40, trials=150, spread=1.0, **second):
         expected = later[everyone, state, two]
         free[everyone, one] += alpha * (expected - free[everyone, one] + lam * (reward - expected))
         later[everyone, state, two] += alpha * (reward - expected)
-        free, later, last = 0.99 * free, 0.99 * later, np.eye(2)[one]
+        free, later, last = (1 - forgetting) * free, (1 - forgetting) * later, np.eye(2)[one]
         chances = (chances + rng.normal(0, 0.025, chances.shape)).clip(0.25, 0.75)
         rows.append(np.column_stack([everyone, 0 * one + trial, one, state, two, reward]))
     names = ["subject", "trial", "choice1", "state", "choice2", "reward"]

@@ -62,7 +62,7 @@ def folder(tmp_path_factory):
 
 
 def rewritten(data, folder, layout):
-    return read(list(gd.write(data, folder, layout).paths))
+    return read(list(gd.write(data, folder, layout, overwrite=True).paths))
 
 
 @pytest.mark.parametrize("layout", ["native", "hssm", "addm-toolbox"])

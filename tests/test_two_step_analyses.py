@@ -97,7 +97,7 @@ def test_groups_of_a_fit_that_pools_people_are_those_of_their_own_fits(own_fit, 
 
 def test_groups_of_a_posterior_without_personal_w_are_those_of_own_fits(own_fit):
     settings = {"fix": own_fit.fixed, "prior_only": True, "draws": 20, "seed": 1}
-    pooled = gd.sample(Hybrid(), own_fit.data, formulas="w ~ agegroup", **settings)
+    pooled = gd.sample(Hybrid(), own_fit.data, formulas="w ~ 1", **settings)
     pd.testing.assert_frame_equal(two_step.groups(pooled), two_step.groups(own_fit))
 
 

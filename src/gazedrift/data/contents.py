@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import math
 import os
 import zlib
 from pathlib import Path
@@ -61,12 +62,14 @@ def as_utf8(raw: bytes, path: Path) -> bytes:
     return decoded(raw, path).encode()
 
 
-def decoded(raw: bytes, path: Path) -> str:
+def decoded(raw: bytes, path: Path, any_bytes: bool = False) -> str:
+    """With `any_bytes`, as for a log of free messages, what fits nothing else is Latin-1."""
+    encodings = [*_ENCODINGS, "latin_1"] if any_bytes else _ENCODINGS
     found = charset_normalizer.from_bytes(
-        raw, cp_isolation=_ENCODINGS, threshold=1, enable_fallback=False
+        raw, cp_isolation=encodings, threshold=math.inf if any_bytes else 1, enable_fallback=False
     )
     if not found:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
     # Not the best score: a few symbols of UTF-8 score worse than their garbled Windows reading.
-    text = str(min(found, key=lambda match: _ENCODINGS.index(match.encoding)))
+    text = str(min(found, key=lambda match: encodings.index(match.encoding)))
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

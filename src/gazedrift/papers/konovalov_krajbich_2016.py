@@ -9,8 +9,7 @@ import pandas as pd
 
 import gazedrift as gd
 from gazedrift import figures, output, two_step
-from gazedrift.figures import Section
-from gazedrift.figures.report_folder import TWO_STEP_FILES
+from gazedrift.figures import TWO_STEP_FILES, Section
 
 PEOPLE, TRIALS = 43, 150
 TABLE_1 = {  # each condition's means and standard deviations

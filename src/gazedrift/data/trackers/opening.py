@@ -1,16 +1,14 @@
 """Recognises a tracker's export, and opens it."""
 
-import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-import charset_normalizer
 import pandas as pd
 
-from gazedrift.data.contents import open_bytes
+from gazedrift.data.contents import decoded, open_bytes
 from gazedrift.data.files import Source, open_table
 from gazedrift.data.mapping.columns import with_keys
 from gazedrift.data.mapping.settings import ColumnMapping
@@ -36,8 +34,6 @@ FORMATS = (
 FILE_NAME = "the file's name"
 _COLUMNS = {column for module in _TABULAR for column in module.COLUMNS}
 _ENDINGS = r"(?i)(_all_gaze|_fixations| data export)?(\.\w+)?(\.gz)?$"
-# edf2asc copies paths and messages in whatever bytes they had, and Latin-1 has every byte.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _HEAD = 20_000  # bytes, which hold the header
 
 
@@ -83,7 +79,7 @@ def open_source(
     """An export, or else the table, whose header is the line with most `recognised` names."""
     table = None
     if not isinstance(source, pd.DataFrame) and _is_free_text(path := Path(source).expanduser()):
-        text = _free_text(path)
+        text = decoded(open_bytes(path), path, any_bytes=True)
         if re.search(eyelink_asc.MARK, text):
             return _named(eyelink_asc.to_export(str(path), text), source, mapping)
         if re.search(f"(?i){webgazer.DATA}", text):
@@ -114,14 +110,6 @@ def _is_free_text(path: Path) -> bool:
     marked = webgazer.DATA.encode() in head or b'"time_elapsed"' in head
     of_jspsych = marked and path.suffix.lower() in (".csv", ".txt")
     return of_jspsych or re.match(rb'[^!-~]*(\*\* converted|\[\s*\{|\{\s*")', head) is not None
-
-
-def _free_text(path: Path) -> str:
-    found = charset_normalizer.from_bytes(
-        open_bytes(path), cp_isolation=_ENCODINGS, threshold=math.inf, enable_fallback=False
-    )
-    text = str(min(found, key=lambda match: _ENCODINGS.index(match.encoding)))
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _is_mapped_by_hand(table: Table, mapping: ColumnMapping) -> bool:
