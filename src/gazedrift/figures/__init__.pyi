@@ -8,7 +8,7 @@ from .panels import paths_panel as paths_panel
 from .plate import Panel as Panel
 from .plate import Plate as Plate
 from .recovery import recovery_plate as recovery_plate
-from .report_folder import TWO_STEP_FILES as TWO_STEP_FILES
+from .report_folder import two_step_files as two_step_files
 from .sections import curve_plates as curve_plates
 from .sections import methods_section as methods_section
 from .sections import statistics as statistics

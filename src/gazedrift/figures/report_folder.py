@@ -33,7 +33,11 @@ _OF_FIXATIONS = [
 ]
 _OF_TWO_STEP = ["stay.csv", "groups.csv", "values.csv", *_figures("stay")]
 _OF_TWO_STEP += [f"tables/stay.{kind}" for kind in ("csv", "html", "tex")]
-TWO_STEP_FILES = [*result_files(formulas=False), *_OF_EITHER_TASK, *_OF_TWO_STEP]
+
+
+def two_step_files() -> list[str]:
+    """The files that every report on the two-step task writes beside its page."""
+    return [*result_files(formulas=False), *_OF_EITHER_TASK, *_OF_TWO_STEP]
 
 
 def report_files(source: Any, formulas: bool = False) -> list[str]:

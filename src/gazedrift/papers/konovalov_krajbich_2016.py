@@ -9,7 +9,7 @@ import pandas as pd
 
 import gazedrift as gd
 from gazedrift import figures, output, two_step
-from gazedrift.figures import TWO_STEP_FILES, Section
+from gazedrift.figures import Section, two_step_files
 
 PEOPLE, TRIALS = 43, 150
 TABLE_1 = {  # each condition's means and standard deviations
@@ -41,7 +41,7 @@ def reproduce(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> pd.DataFrame:
     """Write report.html, the figures and the tables to `out`, and return Table 1 beside ours."""
-    names = ["report.html", "simulated.csv", *TWO_STEP_FILES, "figures/*", "tables/*"]
+    names = ["report.html", "simulated.csv", *two_step_files(), "figures/*", "tables/*"]
     with output.run(out, names) as folder:
         return _reproduce(folder, seed, progress)
 
