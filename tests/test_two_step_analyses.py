@@ -141,8 +141,7 @@ def test_first_gazes_are_statsmodels_clustered_logit_with_and_without_an_outlier
     aimed = np.where((rows["q"] > 0) == (rows["q"].abs() > 0.02), "2", "1")
     looks = rows[steps.keys].assign(stage=1, gaze=aimed, duration=300.0)[third]
     steps.fixations = pd.concat([steps.fixations.query("subject != 3"), looks])
-    assert len(two_step.first_gaze_regression(known(steps)).models) == 2  # by group, and by w
-    table = two_step.first_gaze_regression(known(steps), without_outlier=True)
+    table = two_step.first_gaze_regression(known(steps))
     assert "The outlier is subject 3" in table.heading
 
     rows = two_step.gaze_measures(known(steps)).query("gazes > 0 and abs(q) > 1e-12")

@@ -29,22 +29,20 @@ _CHOICES = (
 )
 
 
-def first_gaze_regression(fit: Result, without_outlier: bool = False) -> CoefficientTable:
+def first_gaze_regression(fit: Result) -> CoefficientTable:
     """Table 3: whether the first gaze goes to the higher Q-value, with errors clustered by person.
 
-    With `without_outlier`, further columns leave out a person whose own slope is over 50 times
-    the others' median, as the supplement does. Choosing people by their result biases a test.
+    If someone's own slope is over 50 times the others' median, further columns leave them out.
     """
     rows = first_gazes(_main(fit, 1))
     better, gap = rows["first_better"].to_numpy(), rows["gap"].to_numpy()
     person, people = pd.factorize(rows["subject"])
-    subsets, outlier = {"all data": person >= 0}, "Everyone counts."
-    if without_outlier:
-        slopes = pd.Series(np.abs(own_slopes(better, gap, person))).dropna().sort_values()
-        outlier = "Nobody's own slope is an outlier."
-        if len(slopes) > 2 and slopes.iloc[-1] > _OUTLYING * slopes.iloc[:-1].median():
-            subsets["without outlier"] = person != slopes.index[-1]
-            outlier = f"The outlier is subject {people[slopes.index[-1]]}."
+    slopes = pd.Series(np.abs(own_slopes(better, gap, person))).dropna().sort_values()
+    outlying = len(slopes) > 2 and slopes.iloc[-1] > _OUTLYING * slopes.iloc[:-1].median()
+    subsets, outlier = {"all data": person >= 0}, "Nobody's own slope is an outlier."
+    if outlying:
+        subsets["without outlier"] = person != slopes.index[-1]
+        outlier = f"The outlier is subject {people[slopes.index[-1]]}."
     models = {}
     for by in _contrasts(rows):
         terms = {"abs(QB - QA)": gap}
