@@ -37,8 +37,8 @@ class Absorbed(NamedTuple):
         kept = end - begin > INSTANT
         return Absorbed(fixation[kept], begin[kept], end[kept])
 
-    def split(self, trials: TrialArrays, before: Floats) -> tuple[TrialArrays, Floats, Integers]:
-        """The fixations in parts, the blank before each, and which parts follow these blanks."""
+    def split(self, trials: TrialArrays, before: Floats) -> tuple[TrialArrays, Floats]:
+        """The fixations in parts, and the blank before each."""
         blanks = self.within(trials.duration)
         parts = boundaries(1 + np.bincount(blanks.fixation, minlength=len(trials.gaze)))
         fixation = owners(parts)
@@ -49,11 +49,7 @@ class Absorbed(NamedTuple):
         # An edit may have left a blank at a fixation's very end, and so a part of no length.
         duration = np.maximum(end - begin, INSTANT)
         gaze, first = trials.gaze[fixation], parts[trials.first]
-        return (
-            replace(trials, first=first, gaze=gaze, duration=duration, derived={}),
-            before,
-            resumed,
-        )
+        return replace(trials, first=first, gaze=gaze, duration=duration, derived={}), before
 
     def as_column(self, count: int) -> Any:
         begin, end = (pa.array(x.round(9) + 0.0).cast(pa.string()) for x in (self.begin, self.end))

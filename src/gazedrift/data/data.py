@@ -37,7 +37,6 @@ class Data(Recording):
     KEYS = TRIAL_KEYS
     READER = "gazedrift.read(...)"
     paths: pd.DataFrame | None = None
-    repairs: pd.DataFrame | None = None
     understood: tuple[tuple[str, str], ...] = ()  # how `read` took the columns, for `check`
     _converted: tuple[pd.DataFrame, pd.DataFrame, TrialArrays] | None = None
 

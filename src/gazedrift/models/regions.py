@@ -90,7 +90,7 @@ def with_blanks(data: Data, trials: TrialArrays) -> TrialArrays:
         )
     after = data.trials["rt"].to_numpy(float) - np.bincount(owner, before + trials.duration, count)
     if (absorbed := data.absorbed_blanks()) is not None:
-        trials, before, _ = absorbed.split(trials, before)
+        trials, before = absorbed.split(trials, before)
         owner = owners(trials.first)
     place = 2 * np.arange(len(owner)) + owner
     gaze, duration = np.full(2 * len(owner) + count, BLANK), np.zeros(2 * len(owner) + count)

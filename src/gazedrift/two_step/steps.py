@@ -38,7 +38,6 @@ class Steps(Recording):
     KEYS = ("subject", "session", "condition", *_WITHIN_RUN)
     READER = "gazedrift.two_step.read(...)"
     input_rows: pd.DataFrame | None = None
-    repairs: pd.DataFrame | None = None
 
     @property
     def colored(self) -> Booleans:

@@ -30,7 +30,7 @@ def tables(data: Data, notes: list[str]) -> list[pd.DataFrame]:
     note_left_out(data, notes, held=("onset", "blank", ABSORBED))
     owner, item, time = owners(trials.first), trials.gaze + 1, trials.duration
     if (before := data.blanks_before()) is not None:
-        inside = absorbed_in(data.per_fixation(ABSORBED) if ABSORBED in data.fixations else [])
+        inside = data.absorbed_blanks() or absorbed_in([])
         owner, item, time = _with_blanks(trials, before, inside.within(time), rt, notes)
         notes.append(
             "Blanks are rows with fix_item 0. The toolbox adds noise during them, as "
